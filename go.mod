@@ -1,0 +1,3 @@
+module tfprov
+
+go 1.26.0

@@ -1,0 +1,84 @@
+// Package plan describes evaluated provisioning work as plain Go values.
+//
+// Package hclspec produces a [Plan] and package runner carries it out. Every
+// default is already filled in, and nothing changes a plan once it is made.
+package plan
+
+import "tfprov/hclspec/secret"
+
+// Plan is everything that one run will do.
+type Plan struct {
+	// Targets are the selected targets, in the order in which they run.
+	Targets []*Target
+	// Destroy is set when the steps are those marked "when = destroy".
+	Destroy bool
+	// Secrets holds every sensitive value met so far. It grows as steps that
+	// need captured values are resolved.
+	Secrets *secret.Set
+}
+
+// Target is a group of instances that run side by side.
+type Target struct {
+	Address string
+	// Instances are those that -target and -shard selected.
+	Instances []*Instance
+	// Serial is the size of a batch. Zero puts all instances in one batch.
+	Serial int
+	// MaxFailPercentage is the share of Instances that may fail, from 0 to 100.
+	MaxFailPercentage float64
+}
+
+// Instance is one sequence of steps, usually for one host.
+type Instance struct {
+	// Address is the name shown to users, such as worker["a"].
+	Address string
+	// Workspace and File, with Address, name the instance's run record. File
+	// is the base name of the file that declares it.
+	Workspace, File string
+	// Triggers is a canonical encoding of the instance's triggers.
+	Triggers string
+	// Steps are the create steps, or the destroy steps of a destroy plan.
+	Steps []*Step
+	// RecordConnection is the connection of the first enabled remote create
+	// step, also in a destroy plan: the run record lives on that host. It is
+	// nil if there is no such step or if its connection needs a captured value.
+	RecordConnection *Connection
+}
+
+// Source is the place of a block in the configuration.
+type Source struct {
+	// Filename is the path as diagnostics show it.
+	Filename string
+	Line     int
+	// Block is the enclosing block, such as `target "web"`, or empty.
+	Block string
+	// Text is the source line.
+	Text string
+}
+
+// CaptureRef names a value that a step of an instance captures. The instance
+// is missing from [Plan.Targets] if -target left it out.
+type CaptureRef struct {
+	Instance *Instance
+	Name     string
+}
+
+// Resolver finishes the evaluation of a step that needs captured values. It
+// is safe for concurrent use.
+type Resolver interface {
+	// Resolve returns the step with nothing pending. The map has an entry for
+	// each of [Pending.Needs].
+	Resolve(captured map[CaptureRef]string) (*Step, error)
+}
+
+// Pending is the part of a step that waits for captured values.
+type Pending struct {
+	Needs    []CaptureRef
+	Resolver Resolver
+	// Identity changes whenever the resolved step would, given the same
+	// captured values. It leaves out the connection, names no local path that
+	// the step's own arguments do not hold, and may hold secrets.
+	Identity string
+	// Files are the local scripts and upload sources that are already known.
+	Files []string
+}

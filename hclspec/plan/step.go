@@ -1,0 +1,156 @@
+package plan
+
+import (
+	"io/fs"
+	"time"
+)
+
+// Kind is the label of a provisioner block.
+type Kind string
+
+// The kinds of step.
+const (
+	KindRemoteExec Kind = "remote-exec"
+	KindFile       Kind = "file"
+	KindLocalExec  Kind = "local-exec"
+	KindReboot     Kind = "reboot"
+	KindWait       Kind = "wait"
+)
+
+// Step is one provisioner block, evaluated for one instance.
+type Step struct {
+	Kind   Kind
+	Name   string
+	Source Source
+	// Arguments are the block's own arguments, for display.
+	Arguments []Argument
+	// Capture is nil unless the step's standard output is kept.
+	Capture *Capture
+	// Disabled is set by "enabled = false". The fields below are then unset.
+	Disabled bool
+	// Pending is not nil while the step needs captured values. Of the fields
+	// below, only Connection may then be set, if it is already known.
+	Pending *Pending
+
+	ContinueOnFailure bool
+	// Timeout bounds one try. Zero means no bound.
+	Timeout                 time.Duration
+	MaxRetries              int
+	RetryDelay              time.Duration
+	PauseBefore, PauseAfter time.Duration
+	// SuppressOutput is set when the step uses a secret too short to mask.
+	SuppressOutput bool
+
+	// Connection is nil for local-exec.
+	Connection *Connection
+	// Reconnect is Connection with the reconnect block laid over it, or nil.
+	Reconnect *Connection
+
+	// The field that matches Kind is set.
+	RemoteExec *RemoteExec
+	File       *File
+	LocalExec  *LocalExec
+	Reboot     *Reboot
+	Wait       *Wait
+}
+
+// Argument is an argument as "tfprov plan" shows it.
+type Argument struct {
+	Name string
+	// Value is HCL text, perhaps of several lines, in which sensitive parts
+	// read "(sensitive value)" and captured ones "(known later)".
+	Value string
+}
+
+// Capture keeps a step's standard output under a name.
+type Capture struct {
+	Name      string
+	Sensitive bool
+	// Rerun lets the step run again when it was skipped but its value is needed.
+	Rerun bool
+}
+
+// RebootMode is the value of remote-exec's reboot argument.
+type RebootMode int
+
+// The values of the reboot argument.
+const (
+	RebootNever RebootMode = iota
+	RebootAlways
+	RebootIfRequired
+)
+
+// RemoteExec runs scripts on the host.
+type RemoteExec struct {
+	// Inline holds the non-empty inline elements, and Scripts the local paths
+	// from script or scripts. At most one of them has elements.
+	Inline, Scripts []string
+	Environment     map[string]string
+	Interpreter     []string
+	ValidExitCodes  []int
+	Errexit         bool
+	// PTY is already false for captures, resumable steps and Windows.
+	PTY       bool
+	Resumable bool
+	Sudo      bool
+
+	AllowMissingExitStatus bool
+	ExpectDisconnect       bool
+	DisconnectTimeout      time.Duration
+	Reboot                 RebootMode
+	RebootExitCodes        []int
+	MaxReboots             int
+	RebootOptions          RebootOptions
+}
+
+// RebootOptions says how to reboot a host and how to tell that it is back.
+// Empty commands select the platform's own way.
+type RebootOptions struct {
+	Command       string
+	Timeout       time.Duration
+	TestCommand   string
+	BootIDCommand string
+}
+
+// Reboot reboots the host.
+type Reboot struct {
+	Options    RebootOptions
+	IfRequired bool
+	// LocalCommand, if set, runs on this machine in place of Options.Command.
+	LocalCommand string
+}
+
+// Wait blocks until the host is ready. [Step.Timeout] bounds it.
+type Wait struct {
+	CloudInit bool
+	Command   string
+	Interval  time.Duration
+}
+
+// File copies a file or a directory to or from the host.
+type File struct {
+	// Source keeps its trailing slash. It is empty when Content is sent. In
+	// whichever of Source and Destination is local, "~" is already expanded.
+	Source      string
+	Content     string
+	Destination string
+	Download    bool
+	Sudo        bool
+	// Mode, if not nil, is given to every file. It holds the bits as chmod
+	// numbers them (0o4755), not Go's ModeSetuid and its like.
+	Mode *fs.FileMode
+	// PreserveMode gives files and new directories the mode of their source.
+	PreserveMode bool
+	Owner, Group string
+}
+
+// LocalExec runs a command on this machine.
+type LocalExec struct {
+	Command string
+	// Interpreter is empty for the platform's shell.
+	Interpreter    []string
+	WorkingDir     string
+	Environment    map[string]string
+	ValidExitCodes []int
+	Quiet          bool
+}

@@ -1,0 +1,200 @@
+// Package event lists what the runner reports. Views choose the words.
+//
+// All text in an event is already masked. Text that came from a host may
+// still hold control characters.
+package event
+
+import (
+	"time"
+
+	"tfprov/hclspec/plan"
+)
+
+// Sink receives events. It is called from many goroutines, in order for any
+// one instance, and may block to slow a host's output down.
+type Sink func(Event)
+
+// Event is one of the types in this package.
+type Event interface{ event() }
+
+// Step says where an event happened.
+type Step struct {
+	Address string
+	// Number counts the instance's steps from 1. It is 0, and the fields
+	// below are empty, for what happens outside any step.
+	Number int
+	Kind   plan.Kind
+	Name   string
+	Source plan.Source
+}
+
+// RunStarted is the first event.
+type RunStarted struct {
+	Instances int
+	Destroy   bool
+}
+
+// BatchStarted opens a batch of a target that has serial set.
+type BatchStarted struct {
+	Target             string
+	Number, Of, Length int
+}
+
+// InstanceStarted is sent when an instance gets its turn.
+type InstanceStarted struct{ Address string }
+
+// Result is how an instance ended.
+type Result string
+
+// The results.
+const (
+	Provisioned Result = "provisioned"
+	Unchanged   Result = "unchanged"
+	Failed      Result = "failed"
+	Skipped     Result = "skipped"
+)
+
+// InstanceFinished is sent once for every instance, even one that never started.
+type InstanceFinished struct {
+	Address string
+	Result  Result
+	Elapsed time.Duration
+	// Reason says why an instance was skipped.
+	Reason string
+	// Failure is set if Result is Failed.
+	Failure *Failure
+}
+
+// Failure describes why a step or an instance failed.
+type Failure struct {
+	Step Step
+	// Cause is a short phrase without host names, the same for all instances
+	// that failed in the same way, such as "exit status 3".
+	Cause string
+	// Detail is the whole explanation, perhaps of several paragraphs.
+	Detail string
+	// LastLines is the end of the step's output.
+	LastLines []string
+}
+
+// StepStarted is sent before a step's first try.
+type StepStarted struct{ Step Step }
+
+// StepSkipped is sent in place of StepStarted.
+type StepSkipped struct {
+	Step   Step
+	Reason string
+}
+
+// StepFinished closes a StepStarted.
+type StepFinished struct {
+	Step    Step
+	Elapsed time.Duration
+	// Failure is nil on success.
+	Failure *Failure
+	// Continued is set when on_failure lets the instance go on after Failure.
+	Continued bool
+}
+
+// Hop describes one machine of a route, without its credentials.
+type Hop struct {
+	Host, User                                 string
+	Port                                       int
+	Password, PrivateKey, Certificate, HostKey bool
+}
+
+// Connecting is sent before the first attempt of a login that a step needs.
+type Connecting struct {
+	Step     Step
+	Protocol plan.Protocol
+	Platform plan.Platform
+	Target   Hop
+	// Bastion and Proxy are nil if the route has none.
+	Bastion, Proxy                       *Hop
+	Agent, HTTPS, Insecure, NTLM, CACert bool
+}
+
+// Connected closes a Connecting.
+type Connected struct{ Step Step }
+
+// Executing is sent before a local command starts.
+type Executing struct {
+	Step Step
+	// Arguments is empty when Quiet is set.
+	Arguments []string
+	Quiet     bool
+}
+
+// Output is one non-blank line of a command's output, without its ending.
+type Output struct {
+	Step Step
+	Line string
+}
+
+// OutputSuppressed stands in for all of a step's Executing and Output events
+// when it uses a secret too short to mask.
+type OutputSuppressed struct{ Step Step }
+
+// Notice is a sentence about what tfprov is doing, such as "Retrying in 2s".
+type Notice struct {
+	Step Step
+	Text string
+}
+
+// Warning is a problem that does not fail the step.
+type Warning struct {
+	Step Step
+	Text string
+}
+
+// Heartbeat is sent every ten seconds while an instance runs.
+type Heartbeat struct {
+	Step    Step
+	Elapsed time.Duration
+	// Waiting is empty, or reads like "waiting for the new boot: connection refused".
+	Waiting string
+}
+
+// Progress is sent about once a second during a long transfer.
+type Progress struct {
+	Step Step
+	// Total is 0 if the size is not known.
+	Bytes, Total int64
+	Elapsed      time.Duration
+}
+
+// Rebooting is sent when tfprov reboots the host or finds it rebooting.
+type Rebooting struct{ Step Step }
+
+// Rebooted is sent once the new boot is ready.
+type Rebooted struct {
+	Step    Step
+	Elapsed time.Duration
+}
+
+// RunFinished is the last event.
+type RunFinished struct {
+	Provisioned, Unchanged, Failed, Skipped int
+	Elapsed                                 time.Duration
+	Interrupted                             bool
+}
+
+func (RunStarted) event()       {}
+func (BatchStarted) event()     {}
+func (InstanceStarted) event()  {}
+func (InstanceFinished) event() {}
+func (StepStarted) event()      {}
+func (StepSkipped) event()      {}
+func (StepFinished) event()     {}
+func (Connecting) event()       {}
+func (Connected) event()        {}
+func (Executing) event()        {}
+func (Output) event()           {}
+func (OutputSuppressed) event() {}
+func (Notice) event()           {}
+func (Warning) event()          {}
+func (Heartbeat) event()        {}
+func (Progress) event()         {}
+func (Rebooting) event()        {}
+func (Rebooted) event()         {}
+func (RunFinished) event()      {}

@@ -1,0 +1,147 @@
+package files
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"tfprov/runner/internal/transport"
+)
+
+// Sink stores a download. Its own failures are final; those of the readers
+// that it is given pass through.
+type Sink struct {
+	transfer *transport.Transfer
+	// root confines a directory download, and is nil for a single file.
+	root *os.Root
+}
+
+// NewSink settles where a download lands. Name is the source's base name.
+func NewSink(t *transport.Transfer, name string, isDir, contents bool) (*Sink, error) {
+	if t.Root == "" {
+		info, err := os.Stat(t.Destination)
+		root, warning, err := Layout{
+			Name: name, SourceIsDir: isDir, Contents: contents,
+			Destination: filepath.ToSlash(t.Destination), DestinationIsDir: err == nil && info.IsDir(),
+		}.Root()
+		if err != nil {
+			return nil, transport.Final(err)
+		}
+		if warning != "" {
+			t.Warn(warning)
+		}
+		t.Root = filepath.FromSlash(root)
+	}
+	s := &Sink{transfer: t}
+	if !isDir {
+		return s, local(os.MkdirAll(filepath.Dir(t.Root), 0o755))
+	}
+	err := os.MkdirAll(t.Root, 0o755)
+	if err == nil {
+		s.root, err = os.OpenRoot(t.Root)
+	}
+	return s, local(err)
+}
+
+// Close releases the destination.
+func (s *Sink) Close() {
+	if s.root != nil {
+		_ = s.root.Close()
+	}
+}
+
+// Dir makes a directory, named as in [Entry.Path].
+func (s *Sink) Dir(name string, mode fs.FileMode) error {
+	if s.root == nil || !filepath.IsLocal(filepath.FromSlash(name)) {
+		return escapes(name)
+	}
+	if !s.transfer.PreserveMode {
+		mode = 0o755
+	}
+	return local(s.root.MkdirAll(filepath.FromSlash(name), mode.Perm()|0o700))
+}
+
+// File stores all of r under a name as in [Entry.Path]. If r fails, the
+// destination stays as it was.
+func (s *Sink) File(name string, mode fs.FileMode, r io.Reader) error {
+	root, target := s.root, filepath.FromSlash(name)
+	if (root == nil) != (name == ".") || !filepath.IsLocal(target) {
+		return escapes(name)
+	}
+	if root == nil {
+		// The user named this file, so a link there is written through.
+		full := s.transfer.Root
+		if resolved, err := filepath.EvalSymlinks(full); err == nil {
+			full = resolved
+		}
+		var err error
+		if root, err = os.OpenRoot(filepath.Dir(full)); err != nil {
+			return local(err)
+		}
+		defer root.Close()
+		target = filepath.Base(full)
+	}
+	return s.replace(root, target, mode, r)
+}
+
+func (s *Sink) replace(root *os.Root, target string, sourceMode fs.FileMode, r io.Reader) error {
+	mode, exact := s.mode(root, target, sourceMode)
+	staged := filepath.Join(filepath.Dir(target), ".tfprov-"+rand.Text())
+	f, err := root.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return local(err)
+	}
+	defer func() { _ = root.Remove(staged) }()
+	defer f.Close()
+	if _, err := io.Copy(localWriter{f}, r); err != nil {
+		return err
+	}
+	if exact {
+		err = f.Chmod(mode)
+	}
+	if err = errors.Join(err, f.Close()); err != nil {
+		return local(err)
+	}
+	return local(root.Rename(staged, target))
+}
+
+// mode picks a file's permissions, and says whether they override the umask.
+// A host is never trusted with the set-ID bits.
+func (s *Sink) mode(root *os.Root, target string, sourceMode fs.FileMode) (mode fs.FileMode, exact bool) {
+	if s.transfer.Mode != nil {
+		return s.transfer.Mode.Perm(), true
+	}
+	if s.transfer.PreserveMode {
+		return sourceMode.Perm(), true
+	}
+	if old, err := root.Stat(target); err == nil {
+		return old.Mode().Perm(), true
+	}
+	// What is private on the host stays private here.
+	if sourceMode != 0 && sourceMode&0o044 == 0 {
+		return 0o600, false
+	}
+	return 0o644, false
+}
+
+type localWriter struct{ w io.Writer }
+
+func (l localWriter) Write(p []byte) (int, error) {
+	n, err := l.w.Write(p)
+	return n, local(err)
+}
+
+func local(err error) error {
+	if err == nil {
+		return nil
+	}
+	return transport.Final(fmt.Errorf("cannot store the download: %w", err))
+}
+
+func escapes(name string) error {
+	return transport.Final(fmt.Errorf("the host sent the name %q, which lies outside the destination", name))
+}

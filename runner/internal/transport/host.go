@@ -1,0 +1,170 @@
+package transport
+
+import (
+	"context"
+	"io"
+	"time"
+)
+
+// Host is a login to a machine that is being provisioned. Status, Store and
+// Close may be called beside another call; the rest are called one at a time.
+type Host interface {
+	// Facts returns what the login found.
+	Facts() Facts
+	// Status asks the host now. It is cheap enough to poll, and giving up on
+	// one call does not spoil the login.
+	Status(ctx context.Context) (Status, error)
+	// Stale reports whether this login should serve no further step: it is
+	// broken, or a script changed what a login sets.
+	Stale() bool
+
+	// Run starts a script and copies its output until it ends. The script is
+	// then removed. Ending ctx gives [Lost] and leaves the script to Kill.
+	Run(ctx context.Context, s *Script) Outcome
+	// Follow goes on with a resumable script that an earlier login lost, from
+	// the first byte that was not yet written. It gives [Lost] with a
+	// [FinalError] if the script is gone and left no status.
+	Follow(ctx context.Context, s *Script) Outcome
+	// Inspect tells what became of a lost script, from this or a later login.
+	// A script that has not started by now is barred from ever starting.
+	Inspect(ctx context.Context, s *Script) (Fate, error)
+	// Kill ends a script with all its processes, from this or a later login,
+	// and removes it. It returns nil only once they are known to be gone.
+	Kill(ctx context.Context, s *Script) error
+
+	// Reboot runs command, or the platform's own if that is empty, with the
+	// privileges that it needs. Exit code 0 means that the request was taken.
+	Reboot(ctx context.Context, command string, output io.Writer) Outcome
+	// RebootRequired reports whether the host asks for a reboot.
+	RebootRequired(ctx context.Context) (bool, error)
+
+	// Upload and Download leave each destination file whole, old or new, and
+	// may be repeated after any failure.
+	Upload(ctx context.Context, t *Transfer) error
+	Download(ctx context.Context, t *Transfer) error
+
+	// Store replaces the record named by [Login.Record] atomically, or removes
+	// it if data is nil. It need not wait for the host, but the record is in
+	// place before any later script or transfer starts, and by the end of
+	// Close. Trouble in writing it goes to [Login.Warn].
+	Store(ctx context.Context, data []byte) error
+	// Close removes what the login put on the host, gives up the record's lock
+	// and ends the login. With an ended ctx it only drops the link. An error
+	// means that the host did not confirm this, nor the last Store.
+	Close(ctx context.Context) error
+}
+
+// Login is what a [Host] needs to know when it logs in.
+type Login struct {
+	// Run is a word of letters and digits, the same for all the logins of one
+	// instance in one run. A login leaves the lost scripts of its own run for
+	// Inspect, Follow and Kill, and removes what dead runs left behind.
+	Run string
+	// Record is the file name of the record under ~/.tfprov, or empty. The
+	// login reads it and locks it, failing with a final [BusyError] while
+	// another run, or a script of one, is alive and holds the lock.
+	Record string
+	// ReadOnly reads the record without locking it, and leaves nothing on the host.
+	ReadOnly bool
+	// Warn reports a problem that does not stop the work. Any goroutine may call it.
+	Warn func(text string)
+}
+
+// Facts are what a login finds out about its host.
+type Facts struct {
+	Status Status
+	// MachineID tells a machine from its clones. It is empty if there is none.
+	MachineID string
+	// Self is set if rebooting the host would reboot the machine that tfprov runs on.
+	Self bool
+	// Record is the stored record, or nil.
+	Record []byte
+}
+
+// Status is the state of a host at one moment.
+type Status struct {
+	Boot  Boot
+	Phase Phase
+	// RebootScheduled is set if a reboot is due after RebootIn.
+	RebootScheduled bool
+	RebootIn        time.Duration
+}
+
+// Phase is where a host is between boot and shutdown.
+type Phase int
+
+// The phases. A host that cannot tell is Running.
+const (
+	Running Phase = iota
+	Starting
+	Stopping
+)
+
+// Boot identifies one boot by up to two independent signs, each empty if it
+// could not be read. Neither depends on the clock.
+type Boot [2]string
+
+// Known reports whether any sign was read.
+func (b Boot) Known() bool { return b != Boot{} }
+
+// Differs reports whether a sign that both have proves them different boots.
+func (b Boot) Differs(other Boot) bool {
+	for i := range b {
+		if b[i] != "" && other[i] != "" && b[i] != other[i] {
+			return true
+		}
+	}
+	return false
+}
+
+// Script is one try at running a script. The same pointer goes to every call
+// about that try.
+type Script struct {
+	// ID is a word of letters and digits that no other try has.
+	ID string
+	// Text is the script as the user wrote it; the host adapts its line
+	// endings and encoding.
+	Text []byte
+	// Name is the base name of the file that Text came from, or empty.
+	Name        string
+	Interpreter []string
+	Environment map[string]string
+
+	Errexit, Terminal, Sudo, Resumable bool
+
+	// Stdout also takes standard error, unless Stderr is set. The two are
+	// never written at the same time.
+	Stdout, Stderr io.Writer
+
+	// Record, if not nil, is stored by the host itself when the script exits
+	// with one of RecordCodes, so that a success counts even if tfprov has died.
+	Record      []byte
+	RecordCodes []int
+
+	// Trail belongs to the [Host] implementation.
+	Trail Trail
+}
+
+// Trail is what a later login needs to find a script again.
+type Trail struct {
+	// Place is where the script's files are on the host.
+	Place string
+	// Boot is the boot on which the script was sent.
+	Boot Boot
+	// Delivered counts the bytes of a resumable script's standard output and
+	// standard error that have been written.
+	Delivered [2]int64
+}
+
+// Fate is what became of a lost script.
+type Fate int
+
+// The fates.
+const (
+	// FateOver means that it is not running, and may have run.
+	FateOver Fate = iota
+	// FateRunning means that it is still at work.
+	FateRunning
+	// FateNeverRan means that it did not start and never will.
+	FateNeverRan
+)

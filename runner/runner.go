@@ -1,0 +1,47 @@
+// Package runner carries out a plan: [Run] provisions, and [Preview] says what
+// a run would skip.
+package runner
+
+import (
+	"context"
+	"log/slog"
+
+	"tfprov/hclspec/plan"
+	"tfprov/runner/event"
+)
+
+// Options adjusts a run. The zero value runs everything, ten instances at a time.
+type Options struct {
+	Parallelism int
+	// Changed skips instances whose last success matches the plan. Resume does
+	// too, and continues unfinished instances.
+	Changed, Resume bool
+	// NoRecord neither reads nor writes run records.
+	NoRecord bool
+	// Log receives debug traces, which the handler must mask. Nil discards them.
+	Log *slog.Logger
+}
+
+// Run carries out p and reports to sink. Cancelling ctx stops the running
+// steps, and Run returns within a few seconds. The error joins those of the
+// failed instances, all of which sink has already been told.
+func Run(ctx context.Context, p *plan.Plan, opts Options, sink event.Sink) error {
+	return nil
+}
+
+// Verdict is what a run would do with an instance.
+type Verdict struct {
+	// Unchanged is set if no step would run. Otherwise the first Done steps
+	// would be skipped.
+	Unchanged bool
+	Done      int
+	// Reason is a phrase such as "step 2 changed".
+	Reason string
+}
+
+// Preview reads the run records, changing nothing, and returns each instance's
+// verdict under opts. An instance whose record cannot be reached has none, and
+// adds to the error. Sink receives only warnings and heartbeats.
+func Preview(ctx context.Context, p *plan.Plan, opts Options, sink event.Sink) (map[*plan.Instance]Verdict, error) {
+	return nil, nil
+}
