@@ -1,0 +1,59 @@
+package hclspec
+
+import (
+	"io"
+
+	"tfprov/hclspec/plan"
+)
+
+// Options says what to load and what to select. Relative paths start at the
+// process's working directory, which is also the Terraform root module.
+type Options struct {
+	// Paths are files, or folders whose *.prov.hcl files are read in name
+	// order. None means the working directory.
+	Paths []string
+	// Vars are the -var and -var-file flags, in the order given.
+	Vars []Var
+	// Outputs and State name files to read in place of calling Terraform.
+	// "-" is Stdin.
+	Outputs, State string
+	Stdin          io.Reader
+	// Terraform is the program to call. Empty finds terraform or tofu on PATH.
+	Terraform string
+	// Targets are addresses such as worker or worker["a"]. None selects all.
+	Targets []string
+	Shard   Shard
+	// Destroy plans the steps marked "when = destroy", targets in reverse order.
+	Destroy bool
+	// HostKeyPolicy serves connections that set none. Empty means pin.
+	HostKeyPolicy plan.HostKeyPolicy
+	// Environ is the environment, in the form of [os.Environ].
+	Environ []string
+}
+
+// Var is one -var or -var-file flag.
+type Var struct {
+	// File is set for -var-file.
+	File bool
+	// Text is the flag's value: NAME=VALUE, or a path.
+	Text string
+}
+
+// Shard selects part Index, counted from 1, of Count parts. The zero value
+// selects everything.
+type Shard struct{ Index, Count int }
+
+// VariableSource says where the value of a root module's variable came from.
+type VariableSource struct {
+	Name string
+	// From is a phrase such as "-var", "terraform.tfvars" or "its default".
+	From string
+}
+
+// Rerunnable is a resource instance in state whose block has provisioners.
+type Rerunnable struct {
+	Address string
+	// Steps are the kinds of its provisioners, in order: those that run on
+	// creation, or under [Options.Destroy] those that run on destruction.
+	Steps []plan.Kind
+}
