@@ -1,0 +1,55 @@
+// Package proctree starts a process so that it can be ended with all its descendants.
+package proctree
+
+import (
+	"os/exec"
+	"time"
+)
+
+// Tree is a process and its descendants.
+type Tree struct {
+	group  group
+	exited chan struct{}
+}
+
+// Start starts cmd and reaps it when it exits. On Unix it gets a session of
+// its own, so a prompt on /dev/tty fails instead of stopping it for ever.
+func Start(cmd *exec.Cmd) (*Tree, error) {
+	g, err := start(cmd)
+	if err != nil {
+		return nil, err
+	}
+	t := &Tree{group: g, exited: make(chan struct{})}
+	go func() {
+		defer close(t.exited)
+		_ = cmd.Wait()
+	}()
+	return t, nil
+}
+
+// Exited is closed once the first process has been reaped.
+func (t *Tree) Exited() <-chan struct{} { return t.exited }
+
+// End asks every process to end, kills those left after grace, and returns
+// once they are gone. It gives up on any that it is not allowed to kill.
+func (t *Tree) End(grace time.Duration) {
+	const patience = 5 * time.Second
+	t.group.terminate()
+	began := time.Now()
+	for pause := time.Millisecond; t.group.alive(); pause = min(2*pause, 50*time.Millisecond) {
+		if time.Since(began) > grace+patience {
+			return
+		}
+		if time.Since(began) >= grace {
+			t.group.kill()
+		}
+		time.Sleep(pause)
+	}
+	select {
+	case <-t.exited:
+	case <-time.After(patience):
+	}
+}
+
+// Release frees the tree's resources, and leaves its processes running.
+func (t *Tree) Release() { t.group.release() }

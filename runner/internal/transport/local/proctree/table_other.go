@@ -1,0 +1,5 @@
+//go:build unix && !linux && !darwin
+
+package proctree
+
+func processes() []process { return nil }
