@@ -1,0 +1,255 @@
+package winrm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"tfprov/runner/internal/transport"
+)
+
+// How long to hold back a Receive after one that came back empty at once.
+const (
+	firstPause   = 20 * time.Millisecond
+	longestPause = time.Second
+)
+
+var errChannelClosed = errors.New("the WinRM shell was closed")
+
+// channel is one shell and its one command.
+type channel struct {
+	link  *link
+	shell string
+	life  context.Context
+	end   context.CancelCauseFunc
+	// stopWatch keeps the end of the link from closing the channel again.
+	stopWatch func() bool
+	closing   sync.Once
+
+	// turn is held for the length of a call, and guards the rest.
+	turn sync.Mutex
+	sent bool
+	// command is the ID that the host gave, or empty.
+	command string
+	// inputEnded is set after end-of-file, inputTorn if part of the input is missing.
+	inputEnded, inputTorn bool
+	// outcome is set once the command is known to have ended, or is lost for good.
+	outcome transport.Outcome
+}
+
+func newChannel(l *link, shell string) *channel {
+	c := &channel{link: l, shell: shell}
+	c.life, c.end = context.WithCancelCause(l.life)
+	c.turn.Lock()
+	defer c.turn.Unlock()
+	c.stopWatch = context.AfterFunc(l.life, c.Close)
+	return c
+}
+
+// enter begins a call, which ends early if the channel is closed.
+func (c *channel) enter(ctx context.Context) (_ context.Context, leave func()) {
+	ctx, cancel := within(ctx, c.life)
+	c.turn.Lock()
+	return ctx, func() {
+		c.turn.Unlock()
+		cancel()
+	}
+}
+
+func (c *channel) Start(ctx context.Context, command string) error {
+	ctx, leave := c.enter(ctx)
+	defer leave()
+	if c.sent {
+		return errors.New("a WinRM channel runs only one command")
+	}
+	c.sent = true
+	id, err := c.link.client.startCommand(ctx, c.shell, command)
+	switch {
+	case err == nil:
+		c.command = id
+	case hadNoEffect(err):
+		c.outcome = transport.NeverStarted{Err: err}
+		return err
+	default:
+		c.outcome = transport.Lost{Err: err}
+	}
+	return nil
+}
+
+func (c *channel) Send(ctx context.Context, r io.Reader, last bool) error {
+	chunk := make([]byte, c.link.client.chunkSize)
+	for {
+		// The turn is not held here, so that a blocked reader cannot hold up Close.
+		n, err := fill(r, chunk)
+		final := errors.Is(err, io.EOF)
+		if err != nil && !final {
+			c.turn.Lock()
+			c.inputTorn = true
+			c.turn.Unlock()
+			return err
+		}
+		if err := c.sendChunk(ctx, chunk[:n], final, last); err != nil || final {
+			return err
+		}
+	}
+}
+
+// fill is io.ReadFull, except that it does not take the reader's own
+// ErrUnexpectedEOF for the end of the input.
+func fill(r io.Reader, p []byte) (n int, err error) {
+	for n < len(p) && err == nil {
+		var more int
+		more, err = r.Read(p[n:])
+		n += more
+	}
+	return n, err
+}
+
+// sendChunk sends one piece of a Send's input; final marks the last piece.
+func (c *channel) sendChunk(ctx context.Context, data []byte, final, last bool) error {
+	ctx, leave := c.enter(ctx)
+	defer leave()
+	if err := c.refusal(); err != nil {
+		return err
+	}
+	end := final && last
+	var err error
+	if len(data) > 0 || end {
+		err = c.link.client.sendInput(ctx, c.shell, c.command, data, end)
+	}
+	switch {
+	case err == nil:
+		c.inputEnded, c.inputTorn = end, !final
+	case hasCode(err, faultBrokenPipe, faultPipeClosing):
+		// Wait will tell why the command stopped reading.
+		c.inputEnded, c.inputTorn = true, false
+	default:
+		// Nobody knows whether the host took the piece, so it is not sent again.
+		c.inputTorn = true
+		c.outcome = transport.Lost{Err: err, Started: true}
+	}
+	return err
+}
+
+// refusal tells why the command can take no input, if it cannot.
+func (c *channel) refusal() error {
+	switch outcome := c.outcome.(type) {
+	case transport.Lost:
+		return outcome.Err
+	case transport.NeverStarted:
+		return outcome.Err
+	}
+	if c.outcome != nil || !c.sent || c.inputEnded {
+		return errors.New("the command's input is not open")
+	}
+	return nil
+}
+
+func (c *channel) Wait(ctx context.Context, stdout, stderr io.Writer) transport.Outcome {
+	ctx, leave := c.enter(ctx)
+	defer leave()
+	if !c.sent {
+		return transport.NeverStarted{Err: errors.New("no command was sent")}
+	}
+	if c.outcome != nil {
+		return c.outcome
+	}
+	outcome := c.receive(ctx, stdout, stderr)
+	if _, exited := outcome.(transport.Exited); exited || ctx.Err() == nil {
+		c.outcome = outcome
+	}
+	return outcome
+}
+
+// receive copies output until the command ends or a request fails.
+func (c *channel) receive(ctx context.Context, stdout, stderr io.Writer) transport.Outcome {
+	hold := firstPause
+	for {
+		asked := time.Now()
+		out, err := c.link.client.receiveOutput(ctx, c.shell, c.command)
+		if err == nil {
+			err = out.copyTo(stdout, stderr)
+		}
+		switch {
+		case err != nil:
+		case out.done && out.code == nil:
+			err = errors.New("WinRM reported that the command ended, but not its exit code")
+		case out.done:
+			return transport.Exited{Code: *out.code}
+		case len(out.pieces) > 0:
+			hold = firstPause
+		default:
+			err = pause(ctx, hold-time.Since(asked))
+			hold = min(2*hold, longestPause)
+		}
+		if err != nil {
+			return transport.Lost{Err: err, Started: true}
+		}
+	}
+}
+
+func (o *output) copyTo(stdout, stderr io.Writer) error {
+	for _, piece := range o.pieces {
+		w := stdout
+		if piece.stderr && stderr != nil {
+			w = stderr
+		}
+		if w == nil {
+			continue
+		}
+		if _, err := w.Write(piece.data); err != nil {
+			return fmt.Errorf("writing the command's output: %w", err)
+		}
+	}
+	return nil
+}
+
+func (c *channel) Close() {
+	c.closing.Do(func() {
+		c.end(errChannelClosed)
+		deleted := func() {}
+		if c.turn.TryLock() {
+			if c.idle() {
+				deleted = c.link.announceDeletion(c.shell)
+			}
+			c.turn.Unlock()
+		}
+		go func() {
+			defer c.link.shells.Done()
+			defer deleted()
+			c.release()
+		}()
+	})
+}
+
+// idle reports whether nothing of value can be running in the shell.
+func (c *channel) idle() bool {
+	_, lost := c.outcome.(transport.Lost)
+	return !c.sent || c.inputTorn || c.outcome != nil && !lost
+}
+
+// release deletes the shell, which kills what runs in it. It therefore first
+// waits for a command that is still at work, and spares one that was lost.
+func (c *channel) release() {
+	c.turn.Lock()
+	defer c.turn.Unlock()
+	c.stopWatch()
+	l := c.link
+	if !c.idle() {
+		if c.command == "" {
+			return
+		}
+		if !c.inputEnded {
+			// A failure shows again in what follows.
+			_ = l.client.sendInput(l.life, c.shell, c.command, nil, true)
+		}
+		_, exited := c.receive(l.life, nil, nil).(transport.Exited)
+		if !exited && (c.outcome != nil || l.life.Err() == nil) {
+			return
+		}
+	}
+	l.client.deleteShell(l.afterlife, c.shell, c.command)
+}

@@ -1,0 +1,188 @@
+package winrm
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/masterzen/winrm"
+	"github.com/masterzen/winrm/soap"
+
+	"tfprov/hclspec/plan"
+	"tfprov/runner/internal/transport"
+)
+
+const (
+	// envelopeSize is the smallest limit that Windows comes with.
+	envelopeSize = 150 * 1024
+	// basicChunk bytes of input fill an envelope once they are base64.
+	basicChunk = 108_000
+	// sealedChunk keeps a request under 16 KiB. The library splits a longer one
+	// in a way that Windows is not known to accept with NTLM.
+	sealedChunk = 10_400
+
+	defaultPatience  = 30 * time.Second
+	longestOperation = 20 * time.Second
+	// longestIdle is well under the two minutes after which Windows drops a
+	// connection, so that no request meets one that is just closing.
+	longestIdle = 45 * time.Second
+)
+
+// client sends requests, each over a wire that no other is using.
+type client struct {
+	conn       plan.Connection
+	dial       func(context.Context) (net.Conn, error)
+	greeted    func()
+	tls        *tls.Config
+	address    string
+	url        string
+	parameters *winrm.Parameters
+	chunkSize  int
+	// patience is how long the host may be silent.
+	patience time.Duration
+	// silent is set while the latest request to end got no answer in time.
+	silent atomic.Bool
+
+	mu     sync.Mutex
+	idle   []*wire
+	closed bool
+}
+
+func newClient(conn *plan.Connection, dial func(context.Context) (net.Conn, error), greeted func()) (*client, error) {
+	c := &client{conn: *conn, dial: dial, greeted: func() {}, chunkSize: basicChunk}
+	if greeted != nil {
+		c.greeted = sync.OnceFunc(greeted)
+	}
+	if conn.NTLM {
+		c.chunkSize = sealedChunk
+	}
+	c.patience = cmp.Or(conn.KeepaliveTimeout, defaultPatience)
+	// The host ends a quiet Receive after this time, which shows that it is alive.
+	operation := min(c.patience/2, longestOperation)
+	c.parameters = winrm.NewParameters(fmt.Sprintf("PT%.3fS", operation.Seconds()), "en-US", envelopeSize)
+
+	name, _, _ := strings.Cut(conn.Host, "%") // An IPv6 zone means nothing to the host.
+	c.address = net.JoinHostPort(name, strconv.Itoa(conn.Port))
+	endpoint := url.URL{Scheme: "http", Host: c.address, Path: "/wsman"}
+	if conn.HTTPS {
+		endpoint.Scheme = "https"
+		c.tls = &tls.Config{ServerName: name, InsecureSkipVerify: conn.Insecure}
+		if conn.CACert != "" {
+			c.tls.RootCAs = x509.NewCertPool()
+			if !c.tls.RootCAs.AppendCertsFromPEM([]byte(conn.CACert)) {
+				return nil, errors.New("cacert holds no PEM certificate; give the contents of the file, as with file(\"ca.pem\")")
+			}
+		}
+	}
+	if strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' }) {
+		return nil, fmt.Errorf("the host %q has a space or a control character", conn.Host)
+	}
+	c.url = escape(endpoint.String())
+	return c, nil
+}
+
+// post sends a request at most once, and returns the SOAP that answers it.
+func (c *client) post(ctx context.Context, request *soap.SoapMessage) (string, error) {
+	w, err := c.takeWire(ctx)
+	if err != nil {
+		return "", unsent{err}
+	}
+	body, err := w.post(ctx, request)
+	if ctx.Err() == nil {
+		c.silent.Store(errors.Is(err, errSilent))
+	}
+	if err == nil {
+		c.keepWire(w)
+	}
+	return body, err
+}
+
+func (c *client) takeWire(ctx context.Context) (*wire, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	for w := c.popWire(); w != nil; w = c.popWire() {
+		if w.failure() == nil && time.Since(w.idleSince) < longestIdle {
+			return w, nil
+		}
+		_ = w.fail(errClosed)
+	}
+	conn, err := c.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return newWire(c, conn)
+}
+
+func (c *client) popWire() *wire {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.idle) == 0 {
+		return nil
+	}
+	w := c.idle[len(c.idle)-1]
+	c.idle = c.idle[:len(c.idle)-1]
+	return w
+}
+
+func (c *client) keepWire(w *wire) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		_ = w.fail(errClosed)
+		return
+	}
+	w.idleSince = time.Now()
+	c.idle = append(c.idle, w)
+}
+
+func (c *client) close() {
+	c.mu.Lock()
+	c.closed = true
+	c.mu.Unlock()
+	for w := c.popWire(); w != nil; w = c.popWire() {
+		_ = w.fail(errClosed)
+	}
+}
+
+// connect opens a connection, with TLS if that is wanted.
+func (c *client) connect(ctx context.Context) (socket, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, c.patience, c.silence())
+	defer cancel()
+	raw, err := c.dial(ctx)
+	if err != nil {
+		return socket{}, cmp.Or(context.Cause(ctx), err)
+	}
+	if c.tls == nil {
+		return socket{raw, raw}, nil
+	}
+	secure := tls.Client(raw, c.tls)
+	if err := secure.HandshakeContext(ctx); err != nil {
+		raw.Close()
+		return socket{}, cmp.Or(context.Cause(ctx), explainTLS(err))
+	}
+	return socket{secure, raw}, nil
+}
+
+func (c *client) silence() error { return fmt.Errorf("%w for %s", errSilent, c.patience) }
+
+func explainTLS(err error) error {
+	if bad, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return transport.Final(fmt.Errorf("the host's certificate cannot be trusted: %w; "+
+			"give its CA in cacert and connect by a name that it lists, or set insecure = true", bad.Err))
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return errors.New("the port does not speak TLS; WinRM has HTTPS on port 5986 and HTTP on 5985")
+	}
+	return fmt.Errorf("the TLS handshake failed: %w", explainBreak(err))
+}

@@ -1,0 +1,250 @@
+package winrm
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/masterzen/winrm"
+	"github.com/masterzen/winrm/soap"
+)
+
+const (
+	// The library is told that it talks plain HTTP to localhost, the one name
+	// that no proxy variable applies to. The wire puts the real name back.
+	requestStart = "POST /wsman HTTP/1.1\r\nHost: "
+	decoyHost    = "localhost"
+	decoyPort    = 5985
+	decoyStart   = requestStart + "localhost:5985\r\n"
+
+	// longestReply is far above the envelope size that requests ask for.
+	longestReply = 8 << 20
+	// ntlmReplies is how many replies the NTLM handshake takes.
+	ntlmReplies = 2
+)
+
+var errSilent = errors.New("the host did not answer")
+
+// socket is a connection with the one beneath its TLS. Closing that one cannot
+// block on sending a goodbye to a dead host.
+type socket struct {
+	net.Conn
+	raw io.Closer
+}
+
+// wire is one connection with one of the library's transports on it, which
+// sees it as a [net.Conn]. That transport gets no second connection and no
+// reply but a whole, expected one, so neither it nor net/http can send a
+// request again after a break, a redirect or a 401.
+type wire struct {
+	socket
+	client    *client
+	library   *winrm.Client
+	transport winrm.Transporter
+	idleSince time.Time
+
+	dialed atomic.Bool
+	// requests counts those begun, with the handshake's.
+	requests atomic.Int64
+
+	// Only Read uses these.
+	limit   io.LimitedReader
+	in      *bufio.Reader
+	pending bytes.Buffer
+	replies int
+
+	mu  sync.Mutex
+	err error
+	// watchdog runs while a request is out.
+	watchdog *time.Timer
+}
+
+func newWire(c *client, s socket) (*wire, error) {
+	w := &wire{socket: s, client: c}
+	w.limit.R = progress{w}
+	w.in = bufio.NewReader(&w.limit)
+	w.transport = winrm.NewClientWithDial(w.dial)
+	if c.conn.NTLM {
+		w.transport = winrm.NewClientNTLMWithDial(w.dial)
+	}
+	parameters := *c.parameters
+	parameters.TransportDecorator = func() winrm.Transporter { return w.transport }
+	var err error
+	w.library, err = winrm.NewClientWithParameters(&winrm.Endpoint{Host: decoyHost, Port: decoyPort}, c.conn.User, c.conn.Password, &parameters)
+	if err != nil {
+		return nil, w.fail(err)
+	}
+	return w, nil
+}
+
+func (w *wire) dial(_, _ string) (net.Conn, error) {
+	if w.dialed.Swap(true) {
+		return nil, w.fail(explainBreak(io.EOF))
+	}
+	return w, nil
+}
+
+// post makes one exchange. After an error the wire is closed.
+func (w *wire) post(ctx context.Context, request *soap.SoapMessage) (string, error) {
+	defer context.AfterFunc(ctx, func() { _ = w.fail(context.Cause(ctx)) })()
+	defer w.watch()()
+	before := w.requests.Load()
+	if w.client.conn.NTLM {
+		before = max(before, ntlmReplies)
+	}
+	body, err := w.transport.Post(w.library, request)
+	if err == nil {
+		return body, nil
+	}
+	// The library's own words matter only if the wire saw nothing wrong.
+	cause := err
+	for errors.Unwrap(cause) != nil {
+		cause = errors.Unwrap(cause)
+	}
+	err = cmp.Or(w.failure(), fmt.Errorf("the WinRM exchange failed: %w", cause))
+	_ = w.Close()
+	if w.requests.Load() <= before {
+		return "", unsent{err}
+	}
+	return "", err
+}
+
+// watch fails the wire if it is silent for too long before stop is called.
+func (w *wire) watch() (stop func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.watchdog = time.AfterFunc(w.client.patience, func() { _ = w.fail(w.client.silence()) })
+	return func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.watchdog.Stop()
+		w.watchdog = nil
+	}
+}
+
+func (w *wire) moved() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.watchdog != nil {
+		w.watchdog.Reset(w.client.patience)
+	}
+}
+
+// fail closes the wire, and returns the first reason given for that.
+func (w *wire) fail(err error) error {
+	w.mu.Lock()
+	first := w.err == nil
+	w.err = cmp.Or(w.err, err)
+	err = w.err
+	w.mu.Unlock()
+	if first {
+		w.raw.Close()
+	}
+	return err
+}
+
+func (w *wire) failure() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.err
+}
+
+func (w *wire) Close() error {
+	_ = w.fail(explainBreak(io.EOF))
+	return nil
+}
+
+func (w *wire) Write(p []byte) (int, error) {
+	if err := w.failure(); err != nil {
+		return 0, err
+	}
+	data := p
+	if rest, ok := bytes.CutPrefix(p, []byte(decoyStart)); ok {
+		w.requests.Add(1)
+		data = append([]byte(requestStart+w.client.address+"\r\n"), rest...)
+	}
+	if _, err := w.Conn.Write(data); err != nil {
+		return 0, w.fail(explainBreak(err))
+	}
+	w.moved()
+	return len(p), nil
+}
+
+func (w *wire) Read(p []byte) (int, error) {
+	if w.pending.Len() == 0 {
+		if err := w.readReply(); err != nil {
+			return 0, w.fail(err)
+		}
+	}
+	return w.pending.Read(p)
+}
+
+// readReply reads a whole response, and queues it if it is one to pass on.
+func (w *wire) readReply() error {
+	w.limit.N = longestReply
+	if _, err := w.in.Peek(1); err != nil {
+		return explainBreak(err)
+	}
+	response, err := http.ReadResponse(w.in, nil)
+	if err != nil {
+		return fmt.Errorf("the server's reply is not HTTP; check the port, and whether it needs https: %w", explainBreak(err))
+	}
+	defer response.Body.Close()
+	w.client.greeted()
+	w.replies++
+	if !w.expects(response) {
+		return w.fail(refusal(&w.client.conn, response))
+	}
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return explainBreak(err)
+	}
+	response.Body, response.ContentLength, response.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+	return response.Write(&w.pending)
+}
+
+func (w *wire) expects(response *http.Response) bool {
+	status, kind := response.StatusCode, response.Header.Get("Content-Type")
+	answer := status == http.StatusOK || status == http.StatusBadRequest || status == http.StatusInternalServerError
+	switch {
+	case !w.client.conn.NTLM:
+		return answer && strings.Contains(kind, "application/soap+xml")
+	case w.replies < ntlmReplies:
+		challenge := strings.Join(response.Header.Values("WWW-Authenticate"), ",")
+		return status == http.StatusUnauthorized && strings.Contains(strings.ToLower(challenge), "negotiate ")
+	case w.replies == ntlmReplies:
+		return status == http.StatusOK
+	default:
+		return answer && strings.HasPrefix(kind, "multipart/")
+	}
+}
+
+// progress reads from a wire's socket, and tells the watchdog.
+type progress struct{ wire *wire }
+
+func (p progress) Read(b []byte) (int, error) {
+	n, err := p.wire.Conn.Read(b)
+	p.wire.moved()
+	return n, err
+}
+
+// explainBreak words the end of a connection without addresses and system calls.
+func explainBreak(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("the host closed the connection")
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return fmt.Errorf("the connection broke: %w", cmp.Or(errors.Unwrap(op.Err), op.Err))
+	}
+	return err
+}
