@@ -1,0 +1,85 @@
+# Paths and small files. .NET is used throughout, since cmdlets take [ and ] as wildcards.
+function Join-Name([string]$folder, [string]$name) { [IO.Path]::Combine($folder, $name) }
+
+# Resolve-Name makes a user's path absolute. "~" and relative paths start at the profile.
+function Resolve-Name([string]$path) {
+    if ($path -match '^~([\\/]|$)') { $path = $env:USERPROFILE + $path.Substring(1) }
+    elseif ($path -notmatch '^([A-Za-z]:|[\\/])') { $path = Join-Name $env:USERPROFILE $path }
+    $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($path)
+}
+
+function Get-StateFolder { Resolve-Name '~/.tfprov' }
+
+# Protect-Path leaves a file or folder to its owner, SYSTEM and the administrators.
+function Protect-Path([string]$path) {
+    $rights = if ([IO.Directory]::Exists($path)) { '(OI)(CI)F' } else { 'F' }
+    $ErrorActionPreference = 'Continue'
+    $said = icacls.exe $path /inheritance:r /grant:r "*S-1-3-4:$rights" "*S-1-5-18:$rights" "*S-1-5-32-544:$rights" 2>&1
+    if ($LASTEXITCODE -ne 0) { throw "cannot make $path private: $said" }
+}
+
+function Read-Note([string]$folder, [string]$name) {
+    $path = Join-Name $folder $name
+    if ([IO.File]::Exists($path)) { try { return [IO.File]::ReadAllText($path) } catch { } }
+    ''
+}
+
+function Write-Note([string]$folder, [string]$name, [string]$text) {
+    $path = Join-Name $folder $name
+    [IO.File]::WriteAllText("$path.new", $text)
+    Move-Into "$path.new" $path
+}
+
+# Move-Into renames a file over another, which keeps its ACL. A virus scanner
+# or a reader may hold either for a moment.
+function Move-Into([string]$staged, [string]$path) {
+    for ($try = 1; ; $try++) {
+        try {
+            if ([IO.File]::Exists($path)) { [IO.File]::Replace($staged, $path, [NullString]::Value, $true) }
+            else { [IO.File]::Move($staged, $path) }
+            return
+        } catch {
+            if ($try -eq 10) { throw }
+            [Threading.Thread]::Sleep(20 * $try)
+        }
+    }
+}
+
+# Remove-Path does what it can; a later login takes the rest.
+function Remove-Path([string]$path) {
+    try {
+        if ([IO.Directory]::Exists($path)) { [IO.Directory]::Delete($path, $true) }
+        elseif ([IO.File]::Exists($path)) { [IO.File]::Delete($path) }
+    } catch { }
+}
+
+# Test-Held tells whether a process has a file open for itself. That sign of
+# life cannot outlast the process, whatever the clock or a reused ID says.
+function Test-Held([string]$path) {
+    if (-not [IO.File]::Exists($path)) { return $false }
+    try { [IO.File]::Open($path, 'Open', 'Read', 'ReadWrite, Delete').Dispose(); $false }
+    catch { [IO.File]::Exists($path) }
+}
+
+# Save-Record stores the named field as the record, or removes the record if the field has no value.
+function Save-Record([string]$field) {
+    $path = Join-Name (Get-StateFolder) (Get-Field record)
+    $staged = "$path.$PID.new"
+    try {
+        if ($request[$field].Count -eq 1) { [IO.File]::Delete($path); return }
+        $bytes = Get-Bytes $field
+        $file = [IO.File]::Create($staged)
+        try { $file.Write($bytes, 0, $bytes.Length); $file.Flush($true) } finally { $file.Dispose() }
+        Move-Into $staged $path
+    } catch {
+        Send-Frame warn "cannot write the run record ${path}: $(Get-Reason $_)"
+        Remove-Path $staged
+    }
+}
+
+# Complete-Chores does what the client put off to save a command.
+function Complete-Chores {
+    if (Test-Field store) { Save-Record store }
+    foreach ($job in Get-Field finished) { Remove-Path $job }
+    Send-Frame chores
+}

@@ -1,0 +1,58 @@
+# Find-Holder gives a live process of another run that works under this record.
+function Find-Holder([string]$session, [string]$record) {
+    if ((Read-Note $session record) -eq $record -and (Test-Held (Join-Name $session alive))) { return Read-Note $session pid }
+    foreach ($job in [IO.Directory]::GetDirectories($session)) {
+        if ((Read-Note $job record) -eq $record -and (Test-JobAlive $job)) { return Read-Note $job pid }
+    }
+}
+
+function Wait-Keeper {
+    (Lock-Work).Dispose()
+    $watch = [Diagnostics.Stopwatch]::StartNew()
+    while (-not [IO.File]::Exists((Join-Name (Get-SessionFolder) alive))) {
+        if ($watch.Elapsed.TotalSeconds -gt 60) { throw [IO.EndOfStreamException]::new('a second PowerShell did not start within 60s') }
+        [Threading.Thread]::Sleep(25)
+    }
+}
+
+# Enter-Session takes the record's lock and tidies up after other logins. It
+# gives the holder's process ID if the lock is taken.
+function Enter-Session([string]$record) {
+    Wait-Keeper
+    $lock = Lock-Work
+    try {
+        $sessions = [IO.Directory]::GetDirectories((Get-WorkFolder))
+        foreach ($session in $sessions) {
+            if (-not $record -or (Test-OwnRun $session)) { continue }
+            $holder = Find-Holder $session $record
+            if ($holder) { return $holder }
+        }
+        foreach ($session in $sessions) {
+            $own = Test-OwnRun $session
+            $same = $record -and (Read-Note $session record) -eq $record
+            # The keeper of a broken login lingers, and must not hold the lock after this one.
+            if ($own -and $same) { Remove-Path (Join-Name $session record) }
+            try { Clear-Session $session $own (-not $same) } catch { }
+        }
+        if ($record) { Write-Note (Get-SessionFolder) record $record }
+    } finally { $lock.Dispose() }
+}
+
+function Send-Facts {
+    $record = [string](Get-Field record)
+    if (Test-Field session) {
+        $holder = Enter-Session $record
+        if ($holder) { Send-Frame busy $holder; return }
+        Send-Frame session (Get-SessionFolder)
+    }
+    $path = Join-Name (Get-StateFolder) $record
+    if ($record -and [IO.File]::Exists($path)) {
+        try {
+            $bytes = [IO.File]::ReadAllBytes($path)
+            Send-Bytes record $bytes $bytes.Length
+        } catch { Send-Frame warn "cannot read the run record ${path}: $(Get-Reason $_)" }
+    }
+    # Sysprep changes the first, and a new virtual machine the second.
+    Send-Frame machine (Read-Value 'SOFTWARE\Microsoft\Cryptography' MachineGuid), (Read-Value 'SYSTEM\HardwareConfig' LastConfig), $env:COMPUTERNAME
+    Send-Status
+}

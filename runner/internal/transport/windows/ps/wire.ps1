@@ -1,0 +1,59 @@
+# Requests come in on $in and frames go out on standard output; see wire.go.
+$ErrorActionPreference = 'Stop'
+$ProgressPreference = 'SilentlyContinue'
+$utf8 = [Text.UTF8Encoding]::new($false)
+$wire = [Console]::OpenStandardOutput()
+
+function Read-Words {
+    $line = $in.ReadLine()
+    if ($null -eq $line) { throw [IO.EndOfStreamException]::new('the request was cut short') }
+    , $line.Split(' ')
+}
+
+function Read-Request {
+    $fields = @{}
+    while (($words = Read-Words)[0] -ne '.') { $fields[$words[0]] = $words }
+    $fields
+}
+
+function ConvertFrom-Word([string]$word) { $utf8.GetString([Convert]::FromBase64String($word)) }
+function Test-Field([string]$name) { $request.ContainsKey($name) }
+function Get-Bytes([string]$name) { , [Convert]::FromBase64String($request[$name][1]) }
+
+# Get-Field gives each value of a field as text.
+function Get-Field([string]$name) {
+    $words = $request[$name]
+    for ($i = 1; $i -lt $words.Count; $i++) { ConvertFrom-Word $words[$i] }
+}
+
+# A client that has gone must not stop the work, so a failed write is dropped.
+function Send-Line([string]$line) {
+    $bytes = $utf8.GetBytes("`n$nonce $line .`n")
+    try { $wire.Write($bytes, 0, $bytes.Length); $wire.Flush() } catch { }
+}
+
+function Send-Frame([string]$kind, [string[]]$values) {
+    foreach ($value in $values) { $kind += ' ' + [Convert]::ToBase64String($utf8.GetBytes([string]$value)) }
+    Send-Line $kind
+}
+
+function Send-Bytes([string]$kind, [byte[]]$buffer, [int]$count) {
+    Send-Line ($kind + ' ' + [Convert]::ToBase64String($buffer, 0, $count))
+}
+
+function Get-Reason($failure) { $failure.Exception.GetBaseException().Message.Trim() }
+
+function Invoke-Request {
+    # The console's code page decides how cmd reads a script, and what programs write.
+    try { [Console]::OutputEncoding = $utf8; [Console]::InputEncoding = $utf8 } catch { }
+    # Each pending read of a pipe takes a thread.
+    $null = [Threading.ThreadPool]::SetMinThreads(8, 8)
+    $request = Read-Request
+    $nonce = Get-Field nonce
+    try {
+        $null = & (Get-Field call)
+    } catch {
+        if ($_.Exception -is [IO.EndOfStreamException]) { Send-Frame retry (Get-Reason $_) }
+        else { Send-Frame fail (Get-Reason $_) }
+    }
+}
