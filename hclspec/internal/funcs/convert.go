@@ -1,0 +1,136 @@
+package funcs
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/customdecode"
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+	"github.com/zclconf/go-cty/cty/function"
+)
+
+type mark string
+
+// Sensitive is the cty mark of a value that must not be shown.
+const Sensitive mark = "sensitive"
+
+// IsSensitive reports whether v or any part of it is sensitive.
+func IsSensitive(v cty.Value) bool { return v.HasMarkDeep(Sensitive) }
+
+func conversions() table {
+	apply := func(f func(cty.Value) cty.Value) function.Function {
+		return define(cty.DynamicPseudoType, func(args []cty.Value) (cty.Value, error) {
+			return f(args[0]), nil
+		}, raw(dynamic("value")))
+	}
+	return table{
+		"sensitive":       apply(func(v cty.Value) cty.Value { return v.Mark(Sensitive) }),
+		"nonsensitive":    apply(nonsensitive),
+		"issensitive":     apply(isSensitive),
+		"ephemeralasnull": apply(func(v cty.Value) cty.Value { return v }), // nothing is ephemeral here
+		"tobool":          to(cty.Bool),
+		"tolist":          to(cty.List(cty.DynamicPseudoType)),
+		"tomap":           to(cty.Map(cty.DynamicPseudoType)),
+		"tonumber":        to(cty.Number),
+		"toset":           to(cty.Set(cty.DynamicPseudoType)),
+		"tostring":        to(cty.String),
+		"convert":         define(cty.DynamicPseudoType, convertTo, raw(dynamic("value")), param("type", customdecode.ExpressionType)),
+		"try":             variadic(cty.DynamicPseudoType, try, new(param("expressions", customdecode.ExpressionClosureType))),
+	}
+}
+
+func nonsensitive(v cty.Value) cty.Value {
+	v, marks := v.Unmark()
+	others := cty.ValueMarks{}
+	for m := range marks {
+		if m != Sensitive {
+			others[m] = struct{}{}
+		}
+	}
+	return v.WithMarks(others)
+}
+
+func isSensitive(v cty.Value) cty.Value {
+	if !v.IsKnown() && !v.HasMark(Sensitive) {
+		return cty.UnknownVal(cty.Bool)
+	}
+	return cty.BoolVal(v.HasMark(Sensitive))
+}
+
+func to(ty cty.Type) function.Function {
+	return define(cty.DynamicPseudoType, func(args []cty.Value) (cty.Value, error) {
+		v, err := convert.Convert(args[0], ty)
+		switch {
+		case err == nil:
+			return v, nil
+		case args[0].Type() == cty.String && !args[0].IsMarked() && args[0].IsKnown() && !args[0].IsNull():
+			return v, safef(0, "cannot convert %q to %s", args[0].AsString(), ty.FriendlyNameForConstraint())
+		}
+		return v, safef(0, "cannot convert this %s to %s", args[0].Type().FriendlyName(), ty.FriendlyNameForConstraint())
+	}, raw(dynamic("v")))
+}
+
+func convertTo(args []cty.Value) (cty.Value, error) {
+	ty, defaults, diags := typeexpr.TypeConstraintWithDefaults(customdecode.ExpressionFromVal(args[1]))
+	if diags.HasErrors() {
+		return cty.NilVal, safef(1, "%s", describe(diags, false))
+	}
+	v, err := Convert(args[0], ty, defaults)
+	if err != nil {
+		return v, function.NewArgError(0, err)
+	}
+	return v, nil
+}
+
+// Convert fills in the defaults of optional attributes, if any, and converts v to ty.
+func Convert(v cty.Value, ty cty.Type, defaults *typeexpr.Defaults) (cty.Value, error) {
+	if defaults != nil && !v.IsNull() {
+		v = defaults.Apply(v)
+	}
+	return convert.Convert(v, ty)
+}
+
+// try evaluates each choice once. HCL's own evaluates them twice, which doubles
+// the work at each level of nesting.
+func try(args []cty.Value) (cty.Value, error) {
+	if len(args) == 0 {
+		return cty.NilVal, errors.New("at least one argument is required")
+	}
+	var failures []string
+	for _, arg := range args {
+		v, diags := customdecode.ExpressionClosureFromVal(arg).Value()
+		switch {
+		case diags.HasErrors():
+			failures = append(failures, describe(diags, false))
+		case v.IsWhollyKnown():
+			return v, nil
+		default:
+			// It may yet fail, once it is known.
+			_, marks := v.UnmarkDeep()
+			return cty.DynamicVal.WithMarks(marks), nil
+		}
+	}
+	return cty.NilVal, errors.New("no expression succeeded:\n- " + strings.Join(failures, "\n- "))
+}
+
+// describe words the first error for use within another diagnostic. It leaves
+// out the detail if the source is secret, or if the detail quotes a value.
+func describe(diags hcl.Diagnostics, secret bool) string {
+	for _, d := range diags {
+		if d.Severity != hcl.DiagError {
+			continue
+		}
+		message := d.Summary
+		if !secret && d.Summary != "Duplicate object key" {
+			message += "; " + strings.TrimSuffix(d.Detail, ".")
+		}
+		if d.Subject != nil {
+			message = d.Subject.String() + ": " + message
+		}
+		return message
+	}
+	return ""
+}

@@ -1,0 +1,114 @@
+package textfile
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	hcljson "github.com/hashicorp/hcl/v2/json"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// maxDiagnostics bounds the syntax errors of one file: most follow from the first.
+const maxDiagnostics = 20
+
+// Parser parses HCL and keeps the sources for diagnostics. The zero value is
+// ready, and it is safe for concurrent use.
+type Parser struct {
+	mu    sync.Mutex
+	files map[string]*hcl.File
+}
+
+// ParseFile reads and parses a file, as JSON if its name ends in ".json". The
+// file is nil if it could not be read or is nested too deeply.
+func (p *Parser) ParseFile(path string) (*hcl.File, hcl.Diagnostics) {
+	raw, err := ReadFile(path, MaxSource)
+	if err != nil {
+		return nil, failure("Cannot read file", err.Error()+".", nil)
+	}
+	return p.Parse(raw, path)
+}
+
+// Parse is ParseFile for bytes that have been read, in any accepted encoding.
+func (p *Parser) Parse(raw []byte, name string) (*hcl.File, hcl.Diagnostics) {
+	text, _, err := Decode(raw)
+	if err != nil {
+		return nil, failure("Cannot read file", fmt.Sprintf("%s cannot be read: %s.", name, err), nil)
+	}
+	if !bytes.HasSuffix(text, []byte("\n")) {
+		// A heredoc's closing word needs its newline.
+		text = append(text[:len(text):len(text)], '\n')
+	}
+	parse := parseNative
+	if strings.EqualFold(filepath.Ext(name), ".json") {
+		parse = parseJSON
+	}
+	file, diags := parse(text, name)
+	if file != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.files == nil {
+			p.files = map[string]*hcl.File{}
+		}
+		p.files[name] = file
+	}
+	return file, diags[:min(len(diags), maxDiagnostics)]
+}
+
+// Files returns what has been parsed, by the name that ranges carry.
+func (p *Parser) Files() map[string]*hcl.File {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	files := make(map[string]*hcl.File, len(p.files))
+	maps.Copy(files, p.files)
+	return files
+}
+
+func parseNative(text []byte, name string) (*hcl.File, hcl.Diagnostics) {
+	if at, err := configSyntax.check(text, name); err != nil {
+		return nil, refusal(at, err)
+	}
+	return hclsyntax.ParseConfig(text, name, hcl.InitialPos)
+}
+
+func parseJSON(text []byte, name string) (*hcl.File, hcl.Diagnostics) {
+	if offset, err := checkHCLJSON(text); err != nil {
+		line := text[bytes.LastIndexByte(text[:offset], '\n')+1 : offset]
+		pos := hcl.Pos{Line: LineAt(text, offset), Column: utf8.RuneCount(line) + 1, Byte: offset}
+		return nil, refusal(hcl.Range{Filename: name, Start: pos, End: pos}, err)
+	}
+	return hcljson.Parse(text, name)
+}
+
+// ParseExpression parses one expression, such as the value of a -var. The
+// expression is never nil.
+func ParseExpression(src, name string) (hcl.Expression, hcl.Diagnostics) {
+	text := []byte(strings.ReplaceAll(src, "\r\n", "\n") + "\n")
+	if at, err := expressionSyntax.check(text, name); err != nil {
+		return hcl.StaticExpr(cty.DynamicVal, at), refusal(at, err)
+	}
+	return hclsyntax.ParseExpression(text, name, hcl.InitialPos)
+}
+
+// ParseTemplate parses a string template, keeping its line endings. The
+// expression is never nil.
+func ParseTemplate(src, name string) (hcl.Expression, hcl.Diagnostics) {
+	if at, err := templateSyntax.check([]byte(src), name); err != nil {
+		return hcl.StaticExpr(cty.DynamicVal, at), refusal(at, err)
+	}
+	return hclsyntax.ParseTemplate([]byte(src), name, hcl.InitialPos)
+}
+
+func refusal(at hcl.Range, err error) hcl.Diagnostics {
+	return failure("Input cannot be parsed", fmt.Sprintf("%s is refused at line %d: %s.", at.Filename, at.Start.Line, err), &at)
+}
+
+func failure(summary, detail string, subject *hcl.Range) hcl.Diagnostics {
+	return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: summary, Detail: detail, Subject: subject}}
+}
