@@ -149,6 +149,8 @@ type Script struct {
 type Trail struct {
 	// Place is where the script's files are on the host.
 	Place string
+	// Process names the script's process, once the host has reported it.
+	Process string
 	// Boot is the boot on which the script was sent.
 	Boot Boot
 	// Delivered counts the bytes of a resumable script's standard output and

@@ -29,6 +29,8 @@ type Lost struct {
 	// Started is set if the host confirmed the start. Otherwise [Host.Inspect]
 	// can tell whether it happened.
 	Started bool
+	// Try, if not nil, is what Inspect takes after a lost [Host.Reboot].
+	Try *Script
 }
 
 // NeverStarted means that the command did not start and never will.

@@ -1,0 +1,125 @@
+package shell
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Script is a user's script, made ready for a Unix host.
+type Script struct {
+	Text []byte
+	// Extension is what the file's name must end in.
+	Extension string
+	// Executable is set if the file may be run by its name.
+	Executable bool
+
+	interpreter []string
+	errexit     bool
+}
+
+var (
+	posixShells = regexp.MustCompile(`^(a|ba|da|k|mk|z)?sh$`)
+	powerShells = regexp.MustCompile(`^(pwsh|powershell)$`)
+	// takesCode maps programs to the option letter that makes them read code
+	// from their next argument.
+	takesCode = map[*regexp.Regexp]string{
+		regexp.MustCompile(`^((a|ba|da|k|mk|z|t?c|fi)?sh|python[0-9.]*)$`): "c",
+		regexp.MustCompile(`^(perl|ruby|node|lua)$`):                       "e",
+		regexp.MustCompile(`^php$`):                                        "r",
+	}
+	namesItself = regexp.MustCompile(`\$\{?0|BASH_SOURCE|argv\[0\]|__file__`)
+)
+
+// NewScript prepares text. Without an interpreter, the one on its "#!" line is
+// called directly, so the script also runs from a noexec mount.
+func NewScript(text []byte, interpreter []string, errexit bool) *Script {
+	text = bytes.TrimPrefix(text, []byte("\xef\xbb\xbf"))
+	// A NUL marks a binary payload, as in a self-extracting installer.
+	if bytes.IndexByte(text, 0) < 0 {
+		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	}
+	s := &Script{Text: text, Extension: ".sh", errexit: errexit}
+	s.Executable = len(interpreter) > 0 || namesItself.Match(text)
+	if len(interpreter) > 0 {
+		s.interpreter = forFile(interpreter)
+	} else {
+		if !bytes.HasPrefix(text, []byte("#!")) {
+			s.Text = append([]byte("#!/bin/sh\n"), text...)
+		}
+		s.interpreter = shebang(s.Text)
+	}
+	if runs(s.interpreter, powerShells) {
+		s.Extension = ".ps1"
+	} else if errexit && runs(s.interpreter, posixShells) {
+		s.Text = withErrexit(s.Text)
+	}
+	return s
+}
+
+// Command returns the command line that runs the script, given a shell word
+// for its path.
+func (s *Script) Command(pathWord string) string {
+	if s.Extension != ".ps1" {
+		return Words(s.interpreter...) + " " + pathWord
+	}
+	// On its own, pwsh exits 0 after an error or a failed native command.
+	wrapper := `$ErrorActionPreference = 'Stop'; $global:LASTEXITCODE = 0; `
+	if s.errexit {
+		wrapper += `$PSNativeCommandUseErrorActionPreference = $true; `
+	}
+	wrapper += `& $env:TFPROV_SCRIPT; exit $LASTEXITCODE`
+	program := slices.DeleteFunc(slices.Clone(s.interpreter), func(word string) bool {
+		return slices.Contains([]string{"-c", "-command", "-f", "-file", "-noprofile", "-noninteractive"}, strings.ToLower(word))
+	})
+	return "env TFPROV_SCRIPT=" + pathWord + " " + Words(append(program, "-NoProfile", "-NonInteractive", "-Command", wrapper)...)
+}
+
+// shebang splits the first line as Linux does: a program and at most one argument.
+func shebang(text []byte) []string {
+	line, _, _ := bytes.Cut(text[len("#!"):], []byte("\n"))
+	program := strings.TrimSpace(strings.ReplaceAll(string(line), "\x00", ""))
+	if program == "" {
+		return []string{"/bin/sh"}
+	}
+	if i := strings.IndexAny(program, " \t"); i >= 0 {
+		return []string{program[:i], strings.TrimSpace(program[i:])}
+	}
+	return []string{program}
+}
+
+// forFile turns local-exec's ["bash", "-c"] into a command that takes a file:
+// the script itself must stay off the command line.
+func forFile(interpreter []string) []string {
+	rest, last := interpreter[:len(interpreter)-1], interpreter[len(interpreter)-1]
+	for programs, letter := range takesCode {
+		options, found := strings.CutSuffix(last, letter)
+		if !found || !strings.HasPrefix(last, "-") || strings.HasPrefix(last, "--") || !runs(rest, programs) {
+			continue
+		}
+		if options == "-" {
+			return rest
+		}
+		return append(slices.Clone(rest), options)
+	}
+	return interpreter
+}
+
+// runs reports whether a command line names one of the programs, perhaps
+// behind env or sudo.
+func runs(command []string, programs *regexp.Regexp) bool {
+	return slices.ContainsFunc(strings.Fields(strings.Join(command, " ")), func(word string) bool {
+		return programs.MatchString(path.Base(word))
+	})
+}
+
+// withErrexit adds "set -e" without moving any line.
+func withErrexit(text []byte) []byte {
+	if !bytes.HasPrefix(text, []byte("#!")) {
+		return slices.Concat([]byte("set -e; "), text)
+	}
+	first, rest, _ := bytes.Cut(text, []byte("\n"))
+	return slices.Concat(first, []byte("\nset -e; "), rest)
+}

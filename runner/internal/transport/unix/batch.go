@@ -1,0 +1,289 @@
+package unix
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"tfprov/hclspec/plan"
+	"tfprov/runner/internal/shell"
+)
+
+const (
+	// Files up to inlineLimit travel inside the program, which costs no fork.
+	inlineLimit = 8 << 10
+	// dd holds a file in memory, so one above exactLimit ends its batch.
+	exactLimit = 8 << 20
+	// A batch's program stays within one SSH window.
+	batchBytes = 1 << 20
+	batchItems = 2000
+)
+
+// batch turns some items of an upload into one program for upload.sh.
+type batch struct {
+	file     *plan.File
+	survey   *survey
+	contents bool
+
+	count    int
+	inlined  int64
+	streamed []*item
+	// lastTake is where the last streamed file's command starts in writes.
+	lastTake int
+	// newDirs maps the directories that this batch makes to their staged paths.
+	newDirs map[*item]string
+	// places are the directories that get a staging directory.
+	places []string
+
+	mkdirs, renames, pours commands
+	writes                 strings.Builder
+	// Attributes are set before a file appears, and again after a write in place.
+	owners, modes, finalModes commands
+}
+
+func newBatch(file *plan.File, s *survey, contents bool) *batch {
+	return &batch{file: file, survey: s, contents: contents, newDirs: map[*item]string{}}
+}
+
+func (b *batch) full() bool {
+	if n := len(b.streamed); n > 0 && (!b.survey.exact || b.streamed[n-1].Size > exactLimit) {
+		return true
+	}
+	return b.count >= batchItems || b.writes.Len() >= batchBytes
+}
+
+func (b *batch) add(it *item) error {
+	b.count++
+	target := shell.Path(it.target)
+	switch {
+	case it.Dir && it.found != absent:
+		// The directory that merely receives "src/" is not part of the upload.
+		if it.Path != "." || !b.contents {
+			b.own(target, b.file.Owner, b.file.Group)
+		}
+		return nil
+	case it.Dir:
+		staged := b.renamed(it)
+		b.newDirs[it] = staged
+		b.mkdirs.add("mkdir", staged)
+		b.own(staged, b.file.Owner, b.file.Group)
+		if b.file.PreserveMode {
+			b.modes.add(chmod(it.Mode|0o700), staged)
+		}
+		return nil
+	case it.same:
+		b.adjust(it, target)
+		return nil
+	case it.found == absent:
+		staged := b.renamed(it)
+		b.adjust(it, staged)
+		return b.write(it, staged)
+	case b.replaceable(it):
+		staged := b.renamed(it)
+		owner := b.file.Owner
+		if b.survey.user == "0" {
+			owner = cmp.Or(owner, it.old.user)
+		}
+		b.own(staged, owner, cmp.Or(b.file.Group, it.old.group))
+		mode, given := b.mode(it)
+		if !given {
+			mode = it.old.mode
+		}
+		b.modes.add(chmod(mode), staged)
+		return b.write(it, staged)
+	default:
+		staged := fmt.Sprintf("%s/.tfprov_%d", b.stage(it.parent), b.count)
+		b.pours.add("tp_pour "+staged, target)
+		if it.found == special {
+			// A link that leads nowhere has no attributes until it is written through.
+			b.adjustAfter(it, target)
+		} else {
+			b.adjust(it, target)
+			if mode, given := b.mode(it); given {
+				b.finalModes.add(chmod(mode), target)
+			}
+		}
+		return b.write(it, staged)
+	}
+}
+
+// replaceable reports whether a rename can give the new file all that the old one has.
+func (b *batch) replaceable(it *item) bool {
+	old, s := it.old, b.survey
+	return it.found == regular && it.parent.found == writableDir && old.links == 1 && !old.marked &&
+		(s.user == "0" || s.user == old.user && slices.Contains(s.groups, old.group))
+}
+
+// renamed returns the staged path of an item that a rename puts in place,
+// its own or that of a new directory above it.
+func (b *batch) renamed(it *item) string {
+	name := "/" + shell.Quote(path.Base(it.target))
+	if dir, ok := b.newDirs[it.parent]; ok {
+		return dir + name
+	}
+	staged := b.stage(it.parent) + name
+	b.renames.add("tp_put "+shell.Path(it.parent.target), staged)
+	return staged
+}
+
+// stage returns the staging directory for what goes into dir.
+func (b *batch) stage(dir *item) string {
+	place := shell.Path(dir.target)
+	if dir.found == lockedDir {
+		place = `"$tp_dir"`
+	}
+	if !slices.Contains(b.places, place) {
+		b.places = append(b.places, place)
+	}
+	return place + `/"$tp_stage"`
+}
+
+func (b *batch) write(it *item, staged string) error {
+	if it.Size > inlineLimit {
+		b.streamed, b.lastTake = append(b.streamed, it), b.writes.Len()
+		fmt.Fprintf(&b.writes, "tp_take %d %s || exit\n", it.Size, staged)
+		return nil
+	}
+	r, err := it.Open()
+	if err != nil {
+		return unreadable(it, err)
+	}
+	defer r.Close()
+	// Files such as those in /proc hold more than their size says.
+	data, err := io.ReadAll(io.LimitReader(r, batchBytes))
+	if err != nil {
+		return unreadable(it, err)
+	}
+	b.inlined += it.Size
+	b.writes.WriteString("tp_write " + shell.Bytes(data) + " >" + staged + " || exit\n")
+	return nil
+}
+
+func (b *batch) mode(it *item) (mode fs.FileMode, given bool) {
+	if b.file.Mode != nil {
+		return *b.file.Mode, true
+	}
+	return it.Mode, b.file.PreserveMode
+}
+
+// adjust gives a path the attributes that the step asks for.
+func (b *batch) adjust(it *item, word string) {
+	b.own(word, b.file.Owner, b.file.Group)
+	mode, given := b.mode(it)
+	owned := b.file.Owner != "" || b.file.Group != ""
+	// chown clears the set-ID bits.
+	if !given && owned && it.old.mode&0o6000 != 0 {
+		mode, given = it.old.mode, true
+	}
+	if given && (it.found == absent || mode != it.old.mode || owned) {
+		b.modes.add(chmod(mode), word)
+	}
+}
+
+func (b *batch) adjustAfter(it *item, word string) {
+	if command := chown(b.file.Owner, b.file.Group); command != "" {
+		b.finalModes.add(command, word)
+	}
+	if mode, given := b.mode(it); given {
+		b.finalModes.add(chmod(mode), word)
+	}
+}
+
+func (b *batch) own(word, owner, group string) {
+	if command := chown(owner, group); command != "" {
+		b.owners.add(command, word)
+	}
+}
+
+func chown(owner, group string) string {
+	switch {
+	case owner != "" && group != "":
+		return "chown -- " + shell.Quote(owner+":"+group)
+	case owner != "":
+		return "chown -- " + shell.Quote(owner)
+	case group != "":
+		return "chgrp -- " + shell.Quote(group)
+	}
+	return ""
+}
+
+func chmod(mode fs.FileMode) string { return fmt.Sprintf("chmod %04o", uint32(mode)) }
+
+// program returns the batch's shell code, or "" if there is nothing to do.
+func (b *batch) program(last bool) string {
+	if last && b.file.PreserveMode {
+		// A directory that its owner may not write gets its mode once it is full.
+		for _, it := range slices.Backward(b.survey.items) {
+			if _, isNew := b.newDirs[it]; (isNew || it.found == madeDir) && it.Mode&0o700 != 0o700 {
+				b.finalModes.add(chmod(it.Mode), shell.Path(it.target))
+			}
+		}
+	}
+	work := b.mkdirs.String() + b.writesWithLast() + b.owners.String() + b.modes.String()
+	commit := b.renames.String() + b.pours.String() + b.finalModes.String()
+	if work+commit == "" {
+		return ""
+	}
+	var start string
+	if top := b.survey.items[0].parent; top.found == absent {
+		start = "mkdir -p " + shell.Path(top.target) + " || exit\n"
+	}
+	if len(b.places) > 0 {
+		var open, remove commands
+		for _, place := range b.places {
+			open.add("tp_open", place)
+			remove.add("rm -rf", place+`/"$tp_stage"`)
+		}
+		start += "tp_close() {\n" + remove.String() + "}\ntrap tp_close EXIT\n" + open.String()
+	}
+	return start + work + "tp_commit\n" + commit
+}
+
+// writesWithLast lets the last streamed file take the rest of the input.
+func (b *batch) writesWithLast() string {
+	if len(b.streamed) == 0 {
+		return b.writes.String()
+	}
+	writes := b.writes.String()
+	return writes[:b.lastTake] + "tp_last" + writes[b.lastTake+len("tp_take"):]
+}
+
+// landed notes that the batch's directories now exist.
+func (b *batch) landed() {
+	for it := range b.newDirs {
+		it.found = madeDir
+	}
+	if top := b.survey.items[0].parent; top.found == absent {
+		top.found = madeDir
+	}
+}
+
+// commands gathers the arguments of commands, so that each is forked once.
+type commands struct {
+	order []string
+	args  map[string][]string
+}
+
+func (c *commands) add(command, word string) {
+	if c.args == nil {
+		c.args = map[string][]string{}
+	}
+	if c.args[command] == nil {
+		c.order = append(c.order, command)
+	}
+	c.args[command] = append(c.args[command], word)
+}
+
+func (c *commands) String() string {
+	var b strings.Builder
+	for _, command := range c.order {
+		for words := range slices.Chunk(c.args[command], listLength) {
+			b.WriteString(command + " " + strings.Join(words, " ") + " || exit\n")
+		}
+	}
+	return b.String()
+}

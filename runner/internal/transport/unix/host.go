@@ -1,0 +1,164 @@
+// Package unix provisions a host that has a POSIX shell, over SSH.
+//
+// A login keeps one control shell, which stages each script in a private
+// directory, while the script runs on a channel of its own. Both are sent
+// together, so a step takes one round trip. The host's side is in sh/.
+package unix
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"tfprov/hclspec/plan"
+	"tfprov/runner/internal/shell"
+	"tfprov/runner/internal/transport"
+)
+
+// renewal is how often a login tells the host that tfprov is still there.
+const renewal = 15 * time.Second
+
+type host struct {
+	conn     *plan.Connection
+	login    transport.Login
+	facts    transport.Facts
+	control  *control
+	channels *channels
+	record   recordFile
+	end      context.CancelFunc
+	renewer  sync.WaitGroup
+	closing  sync.Once
+
+	// places are shell words for where the private directory may go, best first.
+	places []string
+	// dir is the private directory.
+	dir string
+	// sudoNeedsTerminal is learnt from sudo's first refusal.
+	sudoNeedsTerminal bool
+	stale             atomic.Bool
+}
+
+// Connect makes one attempt to log in and take stock of the host.
+func Connect(ctx context.Context, dial transport.Dial, conn *plan.Connection, login transport.Login) (transport.Host, error) {
+	link, err := dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	channel, err := link.Open(ctx, false)
+	if err != nil {
+		link.Close()
+		return nil, err
+	}
+	control, err := startControl(ctx, channel, max(2*time.Minute, conn.KeepaliveTimeout))
+	if err != nil {
+		link.Close()
+		return nil, err
+	}
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	h := &host{conn: conn, login: login, control: control, channels: newChannels(life, link, dial), end: end, places: places(conn)}
+	if err := h.greet(ctx); err != nil {
+		if said := control.said(); said != "" && !transport.IsFinal(err) {
+			err = fmt.Errorf("%w; the login printed: %s", err, said)
+		}
+		h.drop()
+		return nil, err
+	}
+	if !login.ReadOnly {
+		h.renewer.Go(func() { h.renew(life) })
+	}
+	return h, nil
+}
+
+func places(conn *plan.Connection) []string {
+	places := []string{`"${TMPDIR:-/tmp}"`, "/var/tmp", `"$HOME"`, "/dev/shm", `"${XDG_RUNTIME_DIR-}"`}
+	if dir := path.Dir(conn.ScriptPath); conn.ScriptPath != "" && !strings.Contains(dir, "%RAND%") {
+		// Beside the scripts, the notes on what to remove last as long as they do.
+		return append([]string{shell.Path(dir)}, places...)
+	}
+	return places
+}
+
+// greet sends all of a login's requests at once.
+func (h *host) greet(ctx context.Context) error {
+	hello := h.control.send("tp_run="+shell.Quote(h.login.Run)+"; tp_hello "+shell.Quote(localBoot()[0]), nil)
+	var settled *request
+	if !h.login.ReadOnly {
+		h.channels.prefetch(true)
+		h.channels.prefetch(false)
+		h.control.send("tp_sweep "+strings.Join(h.places, " "), nil)
+		settled = h.settle(h.places)
+	}
+	opened := h.openRecord()
+	if err := h.control.await(ctx, opened); err != nil {
+		return err
+	}
+	h.facts = parseFacts(&hello.reply)
+	if settled != nil {
+		if err := h.moveIn(settled); err != nil {
+			return err
+		}
+	}
+	return h.awaitRecord(ctx, opened)
+}
+
+func (h *host) settle(places []string) *request {
+	return h.control.send("tp_settle "+newID()+" "+strings.Join(places, " "), nil)
+}
+
+func (h *host) moveIn(settled *request) error {
+	if !settled.ok {
+		err := errors.New("the host has no directory that can hold a script; free some space, " +
+			"or set script_path to a place that this user can write. It said: " + settled.text.String())
+		if h.facts.Status.Phase != transport.Running {
+			return err
+		}
+		return transport.Final(err)
+	}
+	h.dir = string(settled.get("dir").data)
+	return nil
+}
+
+func (h *host) renew(life context.Context) {
+	ticker := time.NewTicker(renewal)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-life.Done():
+			return
+		case <-h.control.dead:
+			return
+		case <-ticker.C:
+			h.control.send("tp_renew", nil)
+		}
+	}
+}
+
+func (h *host) Facts() transport.Facts { return h.facts }
+
+func (h *host) Stale() bool { return h.stale.Load() || isClosed(h.control.dead) }
+
+func (h *host) Close(ctx context.Context) error {
+	defer h.drop()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if h.login.ReadOnly {
+		return nil
+	}
+	_, err := h.control.call(ctx, "tp_bye "+strings.Join(h.places, " "))
+	return err
+}
+
+func (h *host) drop() {
+	h.closing.Do(func() {
+		h.end()
+		h.channels.close()
+		h.control.close()
+		h.renewer.Wait()
+	})
+}

@@ -1,0 +1,37 @@
+package unix
+
+import (
+	"embed"
+	"strings"
+
+	"tfprov/runner/internal/shell"
+)
+
+//go:embed sh/*.sh
+var sources embed.FS
+
+var (
+	controlProgram  = program("common", "control", "record") + "tp_lib=" + shell.Bytes([]byte(program("common", "step"))) + "\n"
+	followProgram   = program("follow")
+	surveyProgram   = program("survey")
+	uploadProgram   = program("upload")
+	downloadProgram = program("download")
+)
+
+// program joins shell sources without their comments and indentation, since
+// some shells read their input one byte at a time.
+func program(names ...string) string {
+	var b strings.Builder
+	for _, name := range names {
+		text, err := sources.ReadFile("sh/" + name + ".sh")
+		if err != nil {
+			panic(err)
+		}
+		for line := range strings.Lines(string(text)) {
+			if line = strings.TrimLeft(line, "\t"); line != "\n" && line[0] != '#' {
+				b.WriteString(line)
+			}
+		}
+	}
+	return b.String()
+}

@@ -1,0 +1,98 @@
+package unix
+
+import (
+	"bytes"
+	"context"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"tfprov/runner/internal/shell"
+	"tfprov/runner/internal/transport"
+)
+
+// recordFile is what a login knows of its run record.
+type recordFile struct {
+	// locked is set if the login may write the record.
+	locked bool
+
+	mu sync.Mutex
+	// current is what a script has just stored, so it need not be sent again.
+	current []byte
+}
+
+func (r *recordFile) swap(data []byte) []byte {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.current, data = data, r.current
+	return data
+}
+
+func (h *host) openRecord() *request {
+	name := shell.Quote(h.login.Record)
+	switch {
+	case h.login.Record == "":
+		return h.control.send(":", nil)
+	case h.login.ReadOnly:
+		return h.control.send("tp_read "+name, nil)
+	default:
+		return h.control.send("tp_take "+name+" || tp_say unwritable; tp_read "+name, nil)
+	}
+}
+
+func (h *host) awaitRecord(ctx context.Context, opened *request) error {
+	// Two runs that arrive together may both give way, and the shell of a run
+	// that was just killed takes a moment to end.
+	for try := 0; opened.has("busy"); try++ {
+		if try == 4 {
+			// What this run has on the host goes, since it will not be back.
+			_, _ = h.control.call(ctx, "tp_bye "+strings.Join(h.places, " "))
+			process, _ := strconv.Atoi(opened.get("busy").word(1))
+			return transport.Final(&transport.BusyError{Process: process})
+		}
+		time.Sleep(10*time.Millisecond + rand.N(80*time.Millisecond))
+		opened = h.openRecord()
+		if err := h.control.await(ctx, opened); err != nil {
+			return err
+		}
+	}
+	if opened.has("record") {
+		h.facts.Record = append([]byte{}, opened.get("record").data...)
+	}
+	h.record.locked = h.login.Record != "" && !h.login.ReadOnly && !opened.has("unwritable")
+	return nil
+}
+
+func (h *host) Store(_ context.Context, data []byte) error {
+	if isClosed(h.control.dead) {
+		return h.control.err
+	}
+	switch {
+	case !h.record.locked && data == nil:
+		// A full disk takes no lock, but lets a file go.
+		h.control.send(`rm -f "$HOME/.tfprov/"`+shell.Quote(h.login.Record), nil)
+	case !h.record.locked:
+		h.control.send(`rm -f "$HOME/.tfprov/"`+shell.Quote(h.login.Record), nil)
+		h.warnUnwritten("~/.tfprov is read-only or full")
+	case data == nil:
+		h.record.swap(nil)
+		h.control.send(`tp_withdraw; rm -f "$tp_record"`, h.checkStored)
+	case !bytes.Equal(h.record.swap(nil), data):
+		h.control.send("tp_store "+shell.Bytes(data), h.checkStored)
+	}
+	return nil
+}
+
+func (h *host) checkStored(r *request) {
+	if !r.ok {
+		h.warnUnwritten(r.text.String())
+	}
+}
+
+func (h *host) warnUnwritten(reason string) {
+	if h.login.Warn != nil {
+		h.login.Warn("The run record cannot be written (" + reason + "), so -changed and -resume cannot rely on this run.")
+	}
+}

@@ -1,0 +1,149 @@
+package unix
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tfprov/runner/internal/shell"
+	"tfprov/runner/internal/transport"
+)
+
+func (h *host) Run(ctx context.Context, s *transport.Script) transport.Outcome {
+	t := &task{
+		id: s.ID, kind: kindScript, trail: &s.Trail,
+		terminal: s.Terminal && s.Stderr == nil && !s.Resumable, sudo: s.Sudo, guarded: true, split: s.Stderr != nil,
+		stdout: s.Stdout, stderr: s.Stderr,
+	}
+	h.addScript(t, s)
+	if s.Record != nil && h.record.locked {
+		t.settings = offer(s)
+	}
+	if s.Resumable {
+		t.kind, t.stdout = kindDetach, io.Discard
+	}
+	h.record.swap(nil)
+	outcome := h.perform(ctx, t)
+	if t.stored {
+		h.record.swap(s.Record)
+	}
+	if _, detached := outcome.(transport.Exited); detached && s.Resumable {
+		return h.Follow(ctx, s)
+	}
+	return outcome
+}
+
+// addScript fills in how t writes and runs the script.
+func (h *host) addScript(t *task, s *transport.Script) {
+	script := shell.NewScript(s.Text, s.Interpreter, s.Errexit)
+	path := `"$tp_f` + script.Extension + `"`
+	write := "tp_write " + shell.Bytes(script.Text) + " >"
+	t.stage = write + path
+	if h.conn.ScriptPath != "" {
+		name := strings.ReplaceAll(h.conn.ScriptPath, "%RAND%", strconv.Itoa(int(rand.Int32())))
+		if script.Extension == ".ps1" && !strings.HasSuffix(name, ".ps1") {
+			name += ".ps1"
+		}
+		// The path is made absolute here, because sudo changes $HOME. It is
+		// created afresh, because others may be able to write beside it.
+		path = `"$tp_script"`
+		t.stage = `tp_script=` + shell.Path(name) + ` && { [ -z "${tp_script##/*}" ] || tp_script=$PWD/$tp_script; } && ` +
+			`tp_quoted=$(printf '%s.' "$tp_script" | sed "s/'/'\\\\''/g") && ` +
+			`printf "tp_script='%s'\n" "${tp_quoted%.}" >>"$tp_f.run" && printf "rm -f '%s'\n" "${tp_quoted%.}" >"$tp_f.rm" && ` +
+			`mkdir -p "${tp_script%/*}/" && rm -f "$tp_script" && (set -C; ` + write + path + `)`
+	}
+	var body strings.Builder
+	if script.Executable {
+		body.WriteString("chmod 700 " + path + " 2>/dev/null\n")
+	}
+	body.WriteString("set -- " + script.Command(path) + "\n")
+	for _, name := range slices.Sorted(maps.Keys(s.Environment)) {
+		body.WriteString("export " + shell.Quote(name+"="+s.Environment[name]) + "\n")
+	}
+	t.body = body.String() + `exec "$@"`
+}
+
+// offer returns the code that lets the host store s.Record by itself.
+func offer(s *transport.Script) string {
+	codes := make([]string, len(s.RecordCodes))
+	for i, code := range s.RecordCodes {
+		codes[i] = strconv.Itoa(code)
+	}
+	// tp_settle's rule for paths holds here too; without it, Store does the work.
+	return fmt.Sprintf(`case $tp_record in *\'*) ;; *) ! tp_offer %[1]s %[2]s 2>/dev/null || `+
+		`printf "tp_codes='%[3]s' tp_record='%%s' tp_next='%%s'\n" "$tp_record" "$tp_record.$tp_run.%[1]s.next" ;; esac`,
+		s.ID, shell.Bytes(s.Record), strings.Join(codes, " "))
+}
+
+func (h *host) Follow(ctx context.Context, s *transport.Script) transport.Outcome {
+	files := shell.Quote(s.Trail.Place + "/" + s.ID)
+	var result marker
+	t := &task{
+		body:     followProgram + fmt.Sprintf("tp_follow %s %d %d", files, s.Trail.Delivered[0], s.Trail.Delivered[1]),
+		stdout:   counting(s.Stdout, &s.Trail.Delivered[0]),
+		onMarker: func(m marker) error { result = m; return nil },
+	}
+	if s.Stderr != nil {
+		t.stderr = counting(s.Stderr, &s.Trail.Delivered[1])
+	}
+	if _, err := h.job(ctx, t); err != nil {
+		return transport.Lost{Started: true, Err: err}
+	}
+	if result == nil {
+		return transport.Lost{Started: true, Err: errors.New("a later login took this one's place")}
+	}
+	if s.Trail.Place != h.dir {
+		// The script may have changed what a login sets before this one's files were made.
+		h.stale.Store(true)
+	}
+	h.control.send("tp_forget "+files+"; rm -f "+files+".out "+files+".err", nil)
+	code, err := strconv.Atoi(result.word(1))
+	if err != nil {
+		return transport.Lost{Started: true, Err: transport.Final(errors.New("the script is no longer running, and left no exit status"))}
+	}
+	return transport.Exited{Code: code}
+}
+
+func counting(w io.Writer, count *int64) io.Writer {
+	return writerFunc(func(p []byte) error {
+		n, err := w.Write(p)
+		*count += int64(n)
+		return err
+	})
+}
+
+func (h *host) Inspect(ctx context.Context, s *transport.Script) (transport.Fate, error) {
+	if s.Trail.Place == "" {
+		return transport.FateNeverRan, nil
+	}
+	files := shell.Quote(s.Trail.Place + "/" + s.ID)
+	// A claim that was never written to disk proves nothing after a reboot.
+	if s.Trail.Boot.Differs(h.facts.Status.Boot) {
+		_, err := h.control.call(ctx, "tp_forget "+files)
+		return transport.FateOver, err
+	}
+	pid, born, _ := strings.Cut(s.Trail.Process, " ")
+	r, err := h.control.call(ctx, "tp_inspect "+files+" "+shell.Words(pid, born))
+	if err != nil {
+		return transport.FateOver, err
+	}
+	fate := r.get("fate")
+	if fate.word(3) != "" {
+		s.Trail.Process = fate.word(2) + " " + fate.word(3)
+	}
+	switch fate.word(1) {
+	case "running":
+		return transport.FateRunning, nil
+	case "never":
+		h.control.send("tp_forget "+files, nil)
+		return transport.FateNeverRan, nil
+	default:
+		return transport.FateOver, nil
+	}
+}

@@ -1,0 +1,118 @@
+# Shared by the control shell and by every step. Names start with tp_ and are
+# never exported. Builtins are preferred, since every fork is paid per step.
+
+# tp_say prints a marker, which tfprov tells from all other output by $tp_tag.
+tp_say() { printf '\036%s %s\037' "$tp_tag" "$*"; }
+
+# tp_nap sleeps for a fraction of a second, or a whole one where sleep must.
+tp_nap() { sleep "$1" 2>/dev/null || sleep 1; }
+
+# tp_birth sets $tp_born to a word that tells process $1 from any other that
+# had or will have its number. It fails if the process is gone.
+tp_birth() {
+	tp_born=
+	if [ -r /proc/self/stat ]; then
+		{ read -r tp_line <"/proc/$1/stat"; } 2>/dev/null || return 1
+		# shellcheck disable=SC2086
+		set -- ${tp_line##*) }
+		[ "$1" != Z ] || return 1
+		tp_born=$tp_boot/${20}
+	else
+		tp_born=$(TZ=UTC LC_ALL=C ps -o lstart= -p "$1" 2>/dev/null | tr -d ' ')
+		[ -n "$tp_born" ]
+	fi
+}
+
+# tp_alive tests whether process $1, born as $2, still runs.
+tp_alive() {
+	case $1 in '' | *[!0-9]*) return 1 ;; esac
+	if tp_birth "$1"; then
+		[ "$tp_born" = "$2" ]
+		return
+	fi
+	# With hidepid, only the refusal of a signal shows root's processes.
+	[ ! -e "/proc/$1" ] && [ "${2%/*}" = "$tp_boot" ] || return 1
+	case $(LC_ALL=C kill -0 "$1" 2>&1) in *permitted*) return 0 ;; esac
+	return 1
+}
+
+# tp_running tests whether the script whose files start with $1 is at work,
+# and leaves its process in $tp_pid and $tp_since.
+tp_running() {
+	tp_pid='' tp_since=''
+	[ ! -e "$1.rc" ] || return 1
+	{ read -r tp_pid tp_since <"$1.pid"; } 2>/dev/null
+	tp_alive "$tp_pid" "$tp_since"
+}
+
+# tp_claim writes $2 to the claim of script $1. Only one caller ever succeeds:
+# the script as it starts, or a later login that bars it.
+tp_claim() {
+	set -C
+	{ echo "$2" >"$1.pid"; } 2>/dev/null
+	set -- $?
+	set +C
+	return "$1"
+}
+
+# tp_forget removes everything of script $1 that holds the user's text.
+tp_forget() {
+	# shellcheck disable=SC1090
+	[ ! -f "$1.rm" ] || . "$1.rm"
+	rm -f "$1.go" "$1.run" "$1.sh" "$1.ps1" "$1.in" "$1.rm"
+}
+
+# tp_phase sets $tp_state to starting, running or stopping, and $tp_due to the
+# seconds until a scheduled reboot, or to "none".
+tp_phase() {
+	tp_state=running tp_due=none tp_answer=''
+	[ -z "$tp_systemd" ] || tp_answer=$(systemctl is-system-running 2>/dev/null)
+	case $tp_answer in
+	stopping) tp_state=stopping ;;
+	starting | initializing) tp_state=starting ;;
+	running | degraded | maintenance) ;;
+	*) [ -d /run/systemd/system ] || tp_systemd= ;;
+	esac
+	if [ -f /run/systemd/shutdown/scheduled ]; then
+		tp_schedule
+	else
+		tp_nologin /run/nologin || tp_nologin /var/run/nologin
+	fi
+	# A delay inhibitor holds a reboot back while systemd still says "running".
+	if [ "$tp_state" != stopping ] && [ -d /run/systemd/system ]; then
+		case $(busctl --timeout=2 get-property org.freedesktop.login1 /org/freedesktop/login1 \
+			org.freedesktop.login1.Manager PreparingForShutdown 2>/dev/null) in
+		*true) tp_state=stopping ;;
+		esac
+	fi
+}
+
+tp_schedule() {
+	tp_when=0 tp_mode=''
+	while IFS='=' read -r tp_key tp_value; do
+		case $tp_key in
+		USEC) tp_when=${tp_value%??????} ;;
+		MODE) tp_mode=$tp_value ;;
+		esac
+	done 2>/dev/null </run/systemd/shutdown/scheduled
+	case $tp_mode in '' | dry-*) return ;; esac
+	tp_when=$((${tp_when:-0} - $(date +%s)))
+	[ "$tp_when" -gt 2 ] || tp_state=stopping
+	case $tp_mode in reboot | kexec) tp_due=$tp_when ;; esac
+}
+
+tp_nologin() {
+	[ -r "$1" ] || return 1
+	while read -r tp_line || [ -n "$tp_line" ]; do
+		case $tp_line in
+		*'going down'*) tp_state=stopping ;;
+		*'booting up'*) tp_state=starting ;;
+		esac
+	done <"$1"
+}
+
+# tp_write prints a word made by shell.Bytes. An external printf would show it
+# to every user of the host; the shells that lack the builtin have print.
+tp_write() {
+	if [ -n "$tp_print" ]; then print -n -- "$1"; else printf %b "$1"; fi
+}

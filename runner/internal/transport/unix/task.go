@@ -1,0 +1,183 @@
+package unix
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"tfprov/runner/internal/shell"
+	"tfprov/runner/internal/transport"
+)
+
+// kind is step.sh's tp_kind.
+type kind string
+
+const (
+	kindScript kind = "script"
+	kindDetach kind = "detach"
+	kindJob    kind = "job"
+)
+
+// task is one run of step.sh: a user's script or a job of tfprov's own.
+type task struct {
+	id   string
+	kind kind
+	// body is the shell code to run. In it, and in stage and settings, $tp_f
+	// is the start of the task's file names.
+	body string
+	// stage is shell code for the control shell that writes the task's other files.
+	stage string
+	// settings is shell code for the control shell that prints more of ID.run.
+	settings string
+
+	terminal, sudo bool
+	// guarded tasks do not start on a host that is shutting down.
+	guarded bool
+	// split keeps standard error apart from standard output.
+	split bool
+
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	// onMarker receives the body's own markers.
+	onMarker func(marker) error
+	// trail, if not nil, is filled in as the task goes.
+	trail *transport.Trail
+	// stored is set once the host has stored the record that it was offered.
+	stored bool
+}
+
+// stageError means that the host could not write a task's files.
+type stageError struct{ said string }
+
+func (e *stageError) Error() string { return "cannot write the script on the host: " + e.said }
+
+var errNeedsTerminal = errors.New("sudo requires a terminal, and the server gives none; remove requiretty from sudoers, or allow a TTY")
+
+// perform runs t, and tries again for the obstacles that come before a start
+// and that this login can get around.
+func (h *host) perform(ctx context.Context, t *task) transport.Outcome {
+	places := h.places
+	for {
+		outcome := h.attempt(ctx, t)
+		never, ok := outcome.(transport.NeverStarted)
+		var unstaged *stageError
+		switch {
+		case !ok:
+			return outcome
+		case errors.Is(never.Err, errNeedsTerminal) && !h.sudoNeedsTerminal:
+			h.sudoNeedsTerminal = true
+		case errors.As(never.Err, &unstaged) && len(places) > 0:
+			// A step may have emptied the place, or filled it.
+			settled := h.settle(places)
+			places = places[1:]
+			if err := h.control.await(ctx, settled); err != nil {
+				return transport.NeverStarted{Err: err}
+			}
+			if err := h.moveIn(settled); err != nil {
+				return transport.NeverStarted{Err: err}
+			}
+		default:
+			return outcome
+		}
+	}
+}
+
+func (h *host) attempt(ctx context.Context, t *task) transport.Outcome {
+	if isClosed(h.control.dead) {
+		return transport.NeverStarted{Err: h.control.err}
+	}
+	forced := t.sudo && h.sudoNeedsTerminal && !t.terminal
+	stdin := t.stdin
+	if forced && stdin != nil {
+		// A terminal cannot carry bytes unchanged, so they go ahead into a file.
+		spool := &task{body: "umask 077; cat >" + shell.Quote(h.dir+"/"+t.id+".in"), stdin: stdin}
+		if _, err := h.job(ctx, spool); err != nil {
+			return transport.NeverStarted{Err: err}
+		}
+		stdin = nil
+	}
+	channel, err := h.channels.take(ctx, t.terminal || forced)
+	if err != nil {
+		return transport.NeverStarted{Err: err}
+	}
+	defer channel.Close()
+	if t.trail != nil {
+		t.trail.Place, t.trail.Boot = h.dir, h.facts.Status.Boot
+	}
+	errorsGo := "merged"
+	switch {
+	case t.split && (forced || t.kind == kindDetach):
+		errorsGo = "spooled"
+	case t.split:
+		errorsGo = "split"
+	}
+	staged := h.control.send(h.staging(t, errorsGo), nil)
+	if err := channel.Start(ctx, "exec /bin/sh '"+h.dir+"/lib' "+t.id); err != nil {
+		return transport.NeverStarted{Err: err}
+	}
+	w := &watcher{host: h, task: t, channel: channel, staged: staged, stdin: stdin, twoStreams: errorsGo == "split"}
+	return w.watch(ctx)
+}
+
+// staging returns the code that writes a task's files, ID.go last of all.
+func (h *host) staging(t *task, errorsGo string) string {
+	sudo := ""
+	if t.sudo && h.conn.SudoPassword != "" {
+		sudo = "prompt"
+	} else if t.sudo {
+		sudo = "quiet"
+	}
+	run := fmt.Sprintf("tp_kind=%s tp_sudo=%s tp_errors=%s tp_terminal=%s tp_check=%s tp_next=\ntp_body() {\n%s\n}\n",
+		t.kind, sudo, errorsGo, flag(t.terminal), flag(t.guarded), t.body)
+	steps := []string{`[ -f "$tp_dir/lib" ]`, "tp_write " + shell.Bytes([]byte(run)) + ` >"$tp_f.run"`}
+	if t.stage != "" {
+		steps = append(steps, t.stage)
+	}
+	if t.settings != "" {
+		steps = append(steps, "{ "+t.settings+`; } >>"$tp_f.run"`)
+	}
+	if errorsGo == "spooled" || t.kind == kindDetach {
+		steps = append(steps, `true >"$tp_f.out"`, `true >"$tp_f.err"`)
+	}
+	return `tp_f=$tp_dir/` + t.id + "; " + strings.Join(steps, " && ") + ` && true >"$tp_f.go" || { tp_forget "$tp_f"; false; }`
+}
+
+func flag(set bool) string {
+	if set {
+		return "1"
+	}
+	return ""
+}
+
+// job runs some work of tfprov's own, which is always safe to repeat. Unless
+// t has writers of its own, the reply holds what it printed.
+func (h *host) job(ctx context.Context, t *task) (*reply, error) {
+	var answer reply
+	var said tail
+	t.id, t.kind, t.split = newID(), kindJob, true
+	if t.stdout == nil {
+		t.stdout, t.onMarker = &answer, answer.addMarker
+	}
+	if t.stderr == nil {
+		t.stderr = &said
+	}
+	switch o := h.perform(ctx, t).(type) {
+	case transport.NeverStarted:
+		return nil, o.Err
+	case transport.Lost:
+		return nil, o.Err
+	case transport.Exited:
+		if o.Code > 128 || o.Code == interrupted {
+			return nil, fmt.Errorf("the work on the host was interrupted (status %d)", o.Code)
+		}
+		if o.Code != 0 {
+			return nil, transport.Final(fmt.Errorf("the host said: %s", strings.ReplaceAll(said.String(), h.dir+"/lib: ", "")))
+		}
+	}
+	return &answer, nil
+}
+
+// interrupted is the status of a job whose input ended early.
+const interrupted = 75

@@ -1,0 +1,231 @@
+package unix
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"tfprov/runner/internal/transport"
+)
+
+// errEnded stops the wait at the last marker: a background job may hold the
+// channel open for much longer.
+var errEnded = errors.New("ended")
+
+// watcher follows a task's channel through the markers of step.sh.
+type watcher struct {
+	host       *host
+	task       *task
+	channel    transport.Channel
+	staged     *request
+	stdin      io.Reader
+	twoStreams bool
+
+	ctx     context.Context
+	abort   context.CancelCauseFunc
+	helpers sync.WaitGroup
+	begun   chan struct{}
+
+	mu sync.Mutex
+	// out is where each stream goes while the body runs, and nil before and after.
+	out [2]io.Writer
+	// noise is what the login and sudo printed.
+	noise    tail
+	prompts  int
+	stopping bool
+	exit     *transport.Exited
+	ends     int
+}
+
+func (w *watcher) watch(ctx context.Context) transport.Outcome {
+	w.ctx, w.abort = context.WithCancelCause(ctx)
+	w.begun = make(chan struct{})
+	w.helpers.Go(w.awaitStart)
+	outcome := w.channel.Wait(w.ctx, w.stream(0), w.stream(1))
+	cause := context.Cause(w.ctx)
+	w.abort(errEnded)
+	w.helpers.Wait()
+
+	started := isClosed(w.begun)
+	switch {
+	case w.exit != nil:
+		if w.ends == 0 {
+			w.host.stale.Store(true)
+		}
+		return *w.exit
+	case !started && w.refusal(ctx, outcome, cause) != nil:
+		return transport.NeverStarted{Err: w.refusal(ctx, outcome, cause)}
+	}
+	lost := transport.Lost{Started: started, Err: errors.New("the process that ran the script on the host was killed")}
+	if o, ok := outcome.(transport.Lost); ok && !errors.Is(cause, errEnded) {
+		lost.Err = o.Err
+		if cause != nil {
+			lost.Err = cause
+		}
+	}
+	return lost
+}
+
+// refusal says why a task that has not announced its start never will start,
+// or returns nil if that is not certain.
+func (w *watcher) refusal(ctx context.Context, outcome transport.Outcome, cause error) error {
+	if never, ok := outcome.(transport.NeverStarted); ok {
+		return never.Err
+	}
+	exit, exited := outcome.(transport.Exited)
+	// The shell's own failures come before the claim; a signal may come after it.
+	failed := exited && exit.Code < 128
+	if failed {
+		_ = w.host.control.await(ctx, w.staged)
+	}
+	said := w.noise.String()
+	switch {
+	case isClosed(w.staged.answered) && !w.staged.ok:
+		return transport.Final(&stageError{said: w.staged.text.String()})
+	case w.stopping:
+		return transport.ErrShuttingDown
+	case w.prompts > 1:
+		return cause
+	case w.ends > 0 && w.task.sudo && needsTerminal(said):
+		return transport.Final(errNeedsTerminal)
+	case w.ends > 0 && w.task.sudo && strings.Contains(said, "password is required"):
+		return transport.Final(errors.New("sudo needs a password; set sudo_password in the connection block"))
+	case w.ends > 0 && w.task.sudo && said != "":
+		return transport.Final(errors.New("cannot become root: " + said))
+	case w.ends > 0 && w.task.kind != kindDetach:
+		w.host.stale.Store(true)
+		return errors.New("the host could not start the script: " + said)
+	}
+	return nil
+}
+
+func needsTerminal(said string) bool {
+	return strings.Contains(said, "sudo") && strings.Contains(said, "tty")
+}
+
+// awaitStart bounds the wait for the start, and feeds the task after it.
+func (w *watcher) awaitStart() {
+	control := w.host.control
+	timer := time.NewTimer(control.patience)
+	defer timer.Stop()
+	for answered, dead := w.staged.answered, control.dead; ; {
+		select {
+		case <-w.ctx.Done():
+			return
+		case <-answered:
+			if answered, dead = nil, nil; !w.staged.ok {
+				w.abort(errors.New("not staged"))
+			}
+		case <-dead:
+			w.abort(control.err)
+		case <-timer.C:
+			w.abort(fmt.Errorf("the host did not start the script in %s", control.patience))
+		case <-w.begun:
+			if w.stdin == nil {
+				return
+			}
+			// Any other failure to send also ends the wait, with a better reason.
+			if err := w.channel.Send(w.ctx, w.stdin, true); transport.IsFinal(err) {
+				w.abort(err)
+			}
+			return
+		}
+	}
+}
+
+func (w *watcher) stream(n int) io.Writer {
+	return newFrames(w.task.id, func(p []byte) error {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		out := w.out[n]
+		if out == nil {
+			out = &w.noise
+		}
+		_, err := out.Write(p)
+		return w.stopOn(err)
+	}, func(m marker) error {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return w.stopOn(w.onMarker(n, m))
+	})
+}
+
+func (w *watcher) stopOn(err error) error {
+	if err != nil {
+		w.abort(err)
+	}
+	return err
+}
+
+func (w *watcher) onMarker(stream int, m marker) error {
+	switch m.word(0) {
+	case "wait":
+		w.answer("\n")
+	case "password":
+		return w.onPrompt(stream)
+	case "stopping":
+		w.stopping = true
+	case "start":
+		w.onStart(stream, m)
+	case "errors":
+		w.out[0] = w.task.stderr
+	case "exit":
+		code, _ := strconv.Atoi(m.word(1))
+		w.exit, w.task.stored, w.out[0] = &transport.Exited{Code: code}, m.word(2) == "stored", nil
+	case "end":
+		w.out[stream] = nil
+		if m.word(1) == "changed" {
+			w.host.stale.Store(true)
+		}
+		if w.ends++; w.ends == 2 || !w.twoStreams {
+			return errEnded
+		}
+	default:
+		if w.task.onMarker != nil {
+			return w.task.onMarker(m)
+		}
+	}
+	return nil
+}
+
+func (w *watcher) onStart(stream int, m marker) {
+	if stream == 1 {
+		w.out[1] = w.task.stderr
+		return
+	}
+	if isClosed(w.begun) {
+		return
+	}
+	w.out[0] = w.task.stdout
+	if w.task.trail != nil {
+		w.task.trail.Process = strings.Join(m.values(), " ")
+	}
+	close(w.begun)
+}
+
+// onPrompt answers sudo. Its prompt is on its command line, where a script
+// that lists processes can find it, so only one before the start counts.
+func (w *watcher) onPrompt(stream int) error {
+	if w.out[stream] != nil || isClosed(w.begun) {
+		return nil
+	}
+	if w.prompts++; w.prompts > 1 {
+		return transport.Final(errors.New("sudo refused the password; check sudo_password in the connection block"))
+	}
+	w.answer(w.host.conn.SudoPassword + "\n")
+	return nil
+}
+
+// answer sends a line once the task is staged.
+func (w *watcher) answer(line string) {
+	w.helpers.Go(func() {
+		if w.host.control.await(w.ctx, w.staged) == nil && w.staged.ok {
+			_ = w.channel.Send(w.ctx, strings.NewReader(line), false)
+		}
+	})
+}
