@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"sync/atomic"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"tfprov/cmd/tfprov/internal/view"
+	"tfprov/hclspec"
+	"tfprov/hclspec/secret"
+)
+
+// app is one invocation of tfprov.
+type app struct {
+	version  string
+	settings settings
+	// command is nil until the command line has been understood.
+	command *command
+	args    []string
+
+	loader *hclspec.Loader
+	opened atomic.Pointer[view.View]
+}
+
+// execute runs a command line and shows whatever went wrong.
+func (a *app) execute(ctx context.Context, args []string) error {
+	err := a.parse(ctx, args)
+	if err == nil {
+		err = a.start(ctx)
+	}
+	if err != nil && !errors.Is(err, errReported) && !errors.Is(err, errWorkPlanned) && ctx.Err() == nil {
+		a.view().Diagnostics(diagnosticsOf(err), nil)
+	}
+	if lost := a.view().Close(); lost != nil {
+		a.settings.json = false
+		v := view.New(a.viewOptions())
+		v.Diagnostics(diagnosticsOf(problem("Cannot write the output", lost.Error())), nil)
+		return errors.Join(lost, v.Close())
+	}
+	return err
+}
+
+func (a *app) start(ctx context.Context) error {
+	s := &a.settings
+	if s.chdir != "" {
+		if err := os.Chdir(s.chdir); err != nil {
+			return problem("Invalid -chdir option", fmt.Sprintf("Cannot switch to %q: %s.", s.chdir, cause(err)))
+		}
+	}
+	s.load.Environ = os.Environ()
+	s.load.Stdin = interruptible{ctx, os.Stdin}
+	if a.command.takesPaths() {
+		s.load.Paths = a.args
+	}
+	a.loader = hclspec.NewLoader(s.load)
+	v := a.view()
+	switch strings.ToLower(os.Getenv("TFPROV_LOG")) {
+	case "", "off":
+	case "debug", "trace":
+		s.run.Log = v.Logger()
+		s.run.Log.Debug("starting", "version", a.version, "command", a.command.name)
+	default:
+		v.Diagnostics(hcl.Diagnostics{{Severity: hcl.DiagWarning, Summary: "Unknown TFPROV_LOG level", Detail: `The levels are "debug" and "off".`}}, nil)
+	}
+	return a.command.run(a, ctx)
+}
+
+// view returns the view, which the flags read so far choose on the first call.
+func (a *app) view() *view.View {
+	if a.opened.Load() == nil {
+		a.opened.Store(view.New(a.viewOptions()))
+	}
+	return a.opened.Load()
+}
+
+func (a *app) viewOptions() view.Options {
+	color := !a.settings.noColor && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	opts := view.Options{
+		Stdout:  view.NewStream(os.Stdout, color),
+		Stderr:  view.NewStream(os.Stderr, color),
+		JSON:    a.settings.json,
+		Version: a.version,
+		Secrets: new(secret.Set),
+	}
+	if a.loader != nil {
+		opts.Secrets = a.loader.Secrets()
+	}
+	if os.Getenv("GITHUB_ACTIONS") == "true" {
+		opts.GitHub = &view.GitHub{Workspace: os.Getenv("GITHUB_WORKSPACE"), Summary: os.Getenv("GITHUB_STEP_SUMMARY")}
+	}
+	return opts
+}
+
+// check shows the loader's diagnostics, and fails if one is an error.
+func (a *app) check(ctx context.Context, diags hcl.Diagnostics) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	a.view().Diagnostics(diags, a.loader.Files())
+	if diags.HasErrors() {
+		return errReported
+	}
+	return nil
+}
+
+// problem returns an error that has no place in a file.
+func problem(summary, detail string) error {
+	return &hcl.Diagnostic{Severity: hcl.DiagError, Summary: summary, Detail: detail}
+}
+
+func diagnosticsOf(err error) hcl.Diagnostics {
+	if diag, ok := errors.AsType[*hcl.Diagnostic](err); ok {
+		return hcl.Diagnostics{diag}
+	}
+	return diagnosticsOf(problem("Cannot continue", err.Error()))
+}
+
+// cause strips the operation and path that a message gives in its own words.
+func cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+// interruptible is a reader that gives up when its context ends, so that an
+// interrupt is obeyed while tfprov waits for input.
+type interruptible struct {
+	ctx context.Context
+	r   io.Reader
+}
+
+func (i interruptible) Read(p []byte) (int, error) {
+	var (
+		n    int
+		err  error
+		buf  = make([]byte, min(len(p), 64<<10))
+		done = make(chan struct{})
+	)
+	go func() {
+		n, err = i.r.Read(buf)
+		close(done)
+	}()
+	select {
+	case <-done:
+		return copy(p, buf[:n]), err
+	case <-i.ctx.Done():
+		return 0, i.ctx.Err()
+	}
+}

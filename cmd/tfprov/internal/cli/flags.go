@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tfprov/hclspec"
+	"tfprov/hclspec/plan"
+	"tfprov/runner"
+)
+
+// settings holds the values of all flags.
+type settings struct {
+	load hclspec.Options
+	run  runner.Options
+
+	chdir                        string
+	json, noColor, help, version bool
+	detailedExitCode             bool
+	list, planOnly               bool
+	check, diff, recursive       bool
+
+	// given are the flags as they were typed, in order.
+	given []givenFlag
+}
+
+type givenFlag struct {
+	flag  *flag
+	value string
+}
+
+// flag is one entry of the table from which parsing, help and completion are made.
+type flag struct {
+	name string
+	// value names the flag's value in help. It is empty for a switch.
+	value string
+	usage string
+	// choices are the values that completion offers in place of file names.
+	choices []string
+	set     func(s *settings, value string) error
+}
+
+func switchFlag(name, usage string, set func(*settings, bool)) *flag {
+	return &flag{name: name, usage: usage, set: func(s *settings, value string) error {
+		on, err := strconv.ParseBool(value)
+		if err != nil {
+			return errors.New("it takes true or false")
+		}
+		set(s, on)
+		return nil
+	}}
+}
+
+func textFlag(name, value, usage string, set func(*settings, string)) *flag {
+	return &flag{name: name, value: value, usage: usage, set: func(s *settings, text string) error {
+		if text == "" {
+			return fmt.Errorf("it needs a value, as in -%s=%s", name, value)
+		}
+		set(s, text)
+		return nil
+	}}
+}
+
+var (
+	chdirFlag   = textFlag("chdir", "DIR", "Switch to this folder first", func(s *settings, v string) { s.chdir = v })
+	noColorFlag = switchFlag("no-color", "Print no colour", func(s *settings, on bool) { s.noColor = on })
+	helpFlag    = switchFlag("help", "Show help", func(s *settings, on bool) { s.help = on })
+	versionFlag = switchFlag("version", "Show the version", func(s *settings, on bool) { s.version = on })
+	jsonFlag    = switchFlag("json", "Print one JSON event a line", func(s *settings, on bool) { s.json = on })
+
+	varFlag = textFlag("var", "NAME=VALUE", "Set a variable; may be repeated", func(s *settings, v string) {
+		s.load.Vars = append(s.load.Vars, hclspec.Var{Text: v})
+	})
+	varFileFlag = textFlag("var-file", "FILE", "Read variables from a file; may be repeated", func(s *settings, v string) {
+		s.load.Vars = append(s.load.Vars, hclspec.Var{File: true, Text: v})
+	})
+	outputsFlag   = textFlag("outputs", "FILE", "Read saved outputs; - is standard input", func(s *settings, v string) { s.load.Outputs = v })
+	stateFlag     = textFlag("state", "FILE", "Read a saved state; - is standard input", func(s *settings, v string) { s.load.State = v })
+	terraformFlag = textFlag("terraform", "PROGRAM", "Call this in place of terraform or tofu", func(s *settings, v string) { s.load.Terraform = v })
+
+	targetFlag = textFlag("target", "ADDRESS", "Select a target or an instance; may be repeated", func(s *settings, v string) {
+		s.load.Targets = append(s.load.Targets, v)
+	})
+	shardFlag       = &flag{name: "shard", value: "I/N", usage: "Select part I of N of the instances", set: setShard}
+	destroyFlag     = switchFlag("destroy", "Take the when = destroy steps, in reverse target order", func(s *settings, on bool) { s.load.Destroy = on })
+	changedFlag     = switchFlag("changed", "Skip instances unchanged since their last success", func(s *settings, on bool) { s.run.Changed = on })
+	resumeFlag      = switchFlag("resume", "As -changed, and continue unfinished instances", func(s *settings, on bool) { s.run.Resume = on })
+	recordFlag      = switchFlag("record", "Keep run records; -record=false does not", func(s *settings, on bool) { s.run.NoRecord = !on })
+	parallelismFlag = &flag{name: "parallelism", value: "N", usage: "Work on N instances at a time (default 10)", set: setParallelism}
+
+	hostKeyPolicies   = []string{string(plan.HostKeyPin), string(plan.HostKeyAcceptNew), string(plan.HostKeyStrict), string(plan.HostKeyNone)}
+	hostKeyPolicyFlag = &flag{name: "host-key-policy", value: "POLICY", usage: "pin (default), accept-new, strict or none", choices: hostKeyPolicies, set: setHostKeyPolicy}
+
+	detailedExitCodeFlag = switchFlag("detailed-exitcode", "Exit with 2 if any step would run", func(s *settings, on bool) { s.detailedExitCode = on })
+	listFlag             = switchFlag("list", "List the resources that can be run", func(s *settings, on bool) { s.list = on })
+	planFlag             = switchFlag("plan", "Show the steps and run nothing", func(s *settings, on bool) { s.planOnly = on })
+	checkFlag            = switchFlag("check", "Change nothing, and fail if a file needs formatting", func(s *settings, on bool) { s.check = on })
+	diffFlag             = switchFlag("diff", "Show the changes", func(s *settings, on bool) { s.diff = on })
+	recursiveFlag        = switchFlag("recursive", "Take subfolders too", func(s *settings, on bool) { s.recursive = on })
+)
+
+var (
+	// globalFlags go before or after any command.
+	globalFlags = []*flag{chdirFlag, noColorFlag, helpFlag}
+	valueFlags  = []*flag{varFlag, varFileFlag, outputsFlag, stateFlag, terraformFlag}
+	runFlags    = []*flag{shardFlag, destroyFlag, changedFlag, resumeFlag, recordFlag, parallelismFlag, hostKeyPolicyFlag, jsonFlag}
+)
+
+func setParallelism(s *settings, value string) error {
+	n, err := strconv.Atoi(value)
+	if err != nil || n < 1 {
+		return errors.New("it takes a whole number of at least 1")
+	}
+	s.run.Parallelism = n
+	return nil
+}
+
+func setShard(s *settings, value string) error {
+	first, second, _ := strings.Cut(value, "/")
+	index, indexErr := strconv.Atoi(first)
+	count, countErr := strconv.Atoi(second)
+	if indexErr != nil || countErr != nil || index < 1 || index > count {
+		return errors.New("it takes I/N with I from 1 to N, as in -shard=2/5")
+	}
+	s.load.Shard = hclspec.Shard{Index: index, Count: count}
+	return nil
+}
+
+func setHostKeyPolicy(s *settings, value string) error {
+	if !slices.Contains(hostKeyPolicies, value) {
+		return errors.New("it takes one of " + strings.Join(hostKeyPolicies, ", "))
+	}
+	s.load.HostKeyPolicy = plan.HostKeyPolicy(value)
+	return nil
+}
+
+// conflict returns an error for flags that contradict each other.
+func (s *settings) conflict() error {
+	var detail string
+	switch usesRecords := s.run.Changed || s.run.Resume; {
+	case usesRecords && s.run.NoRecord:
+		detail = "-changed and -resume read the run records, which -record=false turns off."
+	case usesRecords && s.load.Destroy:
+		detail = "-changed and -resume do not apply to -destroy, whose steps are not recorded."
+	case s.list && s.planOnly:
+		detail = "Give either -list or -plan."
+	default:
+		return nil
+	}
+	return problem("Conflicting flags", detail)
+}

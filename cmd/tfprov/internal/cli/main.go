@@ -1,0 +1,96 @@
+// Package cli reads the command line, and joins the loader, the runner and a view.
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"tfprov/cmd/tfprov/internal/view"
+)
+
+var (
+	// errReported ends a command whose failure has been shown.
+	errReported = errors.New("failed")
+	// errWorkPlanned ends "plan -detailed-exitcode" when something would run.
+	errWorkPlanned = errors.New("steps would run")
+)
+
+func exitCode(err error) int {
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errWorkPlanned):
+		return 2
+	}
+	return 1
+}
+
+const (
+	// echoWindow is how soon a second signal is taken for a copy of the first:
+	// timeout(1), for one, signals both its child and the process group.
+	echoWindow = 20 * time.Millisecond
+	// lastWords is how long the final message may wait for a stuck reader.
+	lastWords = 200 * time.Millisecond
+)
+
+// Main runs the process's command line, and returns its exit code.
+func Main(version string) int {
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	// A closed stdout must not end a step midway. The signal is caught, since
+	// local commands would inherit its being ignored.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	a := &app{version: version}
+	done := make(chan error, 1)
+	go func() { done <- a.execute(ctx, os.Args[1:]) }()
+
+	select {
+	case err := <-done:
+		return exitCode(err)
+	case <-signals:
+	}
+	time.Sleep(echoWindow)
+	for len(signals) > 0 {
+		<-signals
+	}
+	a.announce((*view.View).Interrupted)
+	cancel()
+	for {
+		select {
+		case <-done:
+			return exitCode(context.Canceled)
+		case received := <-signals:
+			if received != syscall.SIGHUP { // a closing terminal sends several
+				a.announce((*view.View).Abandoned)
+				return exitCode(context.Canceled)
+			}
+		}
+	}
+}
+
+// announce prints a message without depending on anyone's reading it.
+func (a *app) announce(message func(*view.View)) {
+	v := a.opened.Load()
+	if v == nil {
+		return
+	}
+	printed := make(chan struct{})
+	go func() {
+		message(v)
+		close(printed)
+	}()
+	select {
+	case <-printed:
+	case <-time.After(lastWords):
+	}
+}

@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"tfprov/cmd/tfprov/internal/view"
+	"tfprov/hclspec/plan"
+	"tfprov/runner"
+	"tfprov/runner/event"
+)
+
+func (a *app) run(ctx context.Context) error {
+	p, diags := a.loader.Plan(ctx)
+	if err := a.check(ctx, diags); err != nil {
+		return err
+	}
+	return a.carryOut(ctx, p)
+}
+
+func (a *app) plan(ctx context.Context) error {
+	p, diags := a.loader.Plan(ctx)
+	if err := a.check(ctx, diags); err != nil {
+		return err
+	}
+	return a.preview(ctx, p)
+}
+
+func (a *app) validate(ctx context.Context) error {
+	diags := a.loader.Validate()
+	err := a.check(ctx, diags)
+	a.view().Validated(diags)
+	return err
+}
+
+func (a *app) rerun(ctx context.Context) error {
+	switch s := &a.settings; {
+	case s.detailedExitCode && !s.planOnly:
+		return problem("Conflicting flags", "-detailed-exitcode needs -plan.")
+	case s.list && len(a.args) > 0:
+		return problem("Too many arguments", "-list takes no address.")
+	case s.list:
+		return a.listRerunnable(ctx)
+	case len(a.args) == 0:
+		return problem("Missing address", `Name a resource or a module, as in "tfprov rerun aws_instance.web". "tfprov rerun -list" shows what can be run.`)
+	}
+	p, sources, diags := a.loader.Rerun(ctx, a.args)
+	if err := a.check(ctx, diags); err != nil {
+		return err
+	}
+	a.view().Variables(sources)
+	if a.settings.planOnly {
+		return a.preview(ctx, p)
+	}
+	return a.carryOut(ctx, p)
+}
+
+func (a *app) listRerunnable(ctx context.Context) error {
+	resources, diags := a.loader.ListRerunnable(ctx)
+	if err := a.check(ctx, diags); err != nil {
+		return err
+	}
+	a.view().Rerunnable(resources)
+	return nil
+}
+
+func (a *app) carryOut(ctx context.Context, p *plan.Plan) error {
+	v := a.view()
+	var finished event.RunFinished
+	err := runner.Run(ctx, p, a.settings.run, func(e event.Event) {
+		if last, ok := e.(event.RunFinished); ok {
+			finished = last
+		}
+		v.Event(e)
+	})
+	if finished.Failed == 0 && !finished.Interrupted {
+		return err
+	}
+	v.Retry(a.retry())
+	return errReported
+}
+
+func (a *app) preview(ctx context.Context, p *plan.Plan) error {
+	var (
+		verdicts map[*plan.Instance]runner.Verdict
+		err      error
+	)
+	if opts := a.settings.run; opts.Changed || opts.Resume {
+		verdicts, err = runner.Preview(ctx, p, opts, a.view().Event)
+	}
+	if ctx.Err() != nil {
+		return errors.Join(ctx.Err(), err)
+	}
+	work := a.view().Plan(p, verdicts)
+	switch {
+	case err != nil:
+		return problem("Cannot tell what would be skipped", err.Error())
+	case work && a.settings.detailedExitCode:
+		return errWorkPlanned
+	}
+	return nil
+}
+
+// retry returns this command line as it would go on after a failure. It leaves
+// out the values of -var, which may be secret.
+func (a *app) retry() view.Retry {
+	s := &a.settings
+	r := view.Retry{Command: []string{"tfprov", a.command.name}, Resumes: !s.run.NoRecord && !s.load.Destroy}
+	if r.Resumes {
+		r.Command = append(r.Command, "-resume")
+	}
+	var variables []string
+	for _, given := range s.given {
+		switch word := "-" + given.flag.name; {
+		case given.flag == resumeFlag || given.flag == changedFlag:
+		case given.flag == varFlag:
+			name, _, _ := strings.Cut(given.value, "=")
+			variables = append(variables, name)
+		case given.flag.value == "" && given.value == "true":
+			r.Command = append(r.Command, word)
+		default:
+			r.Command = append(r.Command, word+"="+given.value)
+		}
+	}
+	if slices.ContainsFunc(a.args, func(arg string) bool { return strings.HasPrefix(arg, "-") }) {
+		r.Command = append(r.Command, "--")
+	}
+	r.Command = append(r.Command, a.args...)
+
+	if len(variables) > 0 {
+		r.Needs = append(r.Needs, "-var flags ("+strings.Join(variables, ", ")+")")
+	}
+	if s.load.Outputs == "-" || s.load.State == "-" {
+		r.Needs = append(r.Needs, "standard input")
+	}
+	if os.Getenv("TFPROV_SELF") != "" {
+		r.Needs = append(r.Needs, "TFPROV_SELF")
+	}
+	return r
+}

@@ -1,0 +1,180 @@
+package view
+
+import (
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"tfprov/hclspec"
+	"tfprov/hclspec/secret"
+	"tfprov/runner/event"
+)
+
+// human prints Terraform's lines.
+type human struct {
+	screen  *screen
+	secrets *secret.Set
+	palette palette
+	box     box
+
+	// speaker is the prefix last used, which a long output uses again and again.
+	speaker atomic.Pointer[speaker]
+	destroy atomic.Bool
+
+	mu sync.Mutex
+	// transfers holds the progress that each instance's next heartbeat reports.
+	transfers map[string]transfer
+}
+
+type speaker struct{ address, kind, prefix string }
+
+func newHuman(s *screen, opts Options) *human {
+	return &human{
+		screen:    s,
+		secrets:   opts.Secrets,
+		palette:   palette(opts.Stdout.Color),
+		box:       box{palette(opts.Stderr.Color), opts.Stderr.Width, opts.Secrets},
+		transfers: map[string]transfer{},
+	}
+}
+
+func (h *human) event(e event.Event) {
+	switch e := e.(type) {
+	case event.Output:
+		line := cleanMasked(e.Line, h.secrets, bool(h.palette))
+		if line != "" {
+			h.screen.print(h.prefix(e.Step), defuseWithin(line), "\n")
+		}
+	case event.RunStarted:
+		h.destroy.Store(e.Destroy)
+	case event.RunFinished:
+		style := bold + green
+		if e.Failed > 0 || e.Interrupted {
+			style = bold + red
+		}
+		h.screen.print("\n", h.line(style, summary(e, h.destroy.Load())))
+	default:
+		h.instanceEvent(h.withProgress(e))
+	}
+}
+
+func (h *human) instanceEvent(e event.Event) {
+	if step, text := sentence(e); text != "" {
+		// A message of several lines keeps the address in front of each.
+		var out []string
+		for _, line := range plainLines(text, h.secrets) {
+			if line != "" {
+				out = append(out, h.line(styleOf(e), step.Address+": "+line))
+			}
+		}
+		h.screen.print(out...)
+	} else if step, lines := speech(e); lines != nil {
+		for i, line := range lines {
+			lines[i] = h.prefix(step) + defuseWithin(plain(line, h.secrets)) + "\n"
+		}
+		h.screen.print(lines...)
+	} else {
+		h.screen.statusChanged()
+	}
+}
+
+func styleOf(e event.Event) string {
+	switch e := e.(type) {
+	case event.Warning, event.StepFinished:
+		return bold + yellow
+	case event.InstanceFinished:
+		if e.Result == event.Failed {
+			return bold + red
+		}
+	}
+	return bold
+}
+
+// withProgress adds a running transfer to heartbeats, which is how a pipe sees it.
+func (h *human) withProgress(e event.Event) event.Event {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch e := e.(type) {
+	case event.Progress:
+		h.transfers[e.Step.Address] = transferOf(e)
+	case event.StepFinished:
+		delete(h.transfers, e.Step.Address)
+	case event.Heartbeat:
+		if progress, ok := h.transfers[e.Step.Address]; ok {
+			delete(h.transfers, e.Step.Address)
+			e.Waiting = strings.TrimPrefix(e.Waiting+", "+progress.String(), ", ")
+			return e
+		}
+	}
+	return e
+}
+
+func (h *human) prefix(step event.Step) string {
+	s := h.speaker.Load()
+	if s == nil || s.address != step.Address || s.kind != string(step.Kind) {
+		label := defuse(plain(step.Address+" ("+string(step.Kind)+"):", h.secrets))
+		s = &speaker{step.Address, string(step.Kind), h.palette.paint(bold, label) + " "}
+		h.speaker.Store(s)
+	}
+	return s.prefix
+}
+
+// line returns untrusted text as one whole line, in a style unless that is empty.
+func (h *human) line(style, text string) string {
+	text = defuse(plain(text, h.secrets))
+	if style != "" {
+		text = h.palette.paint(style, text)
+	}
+	return text + "\n"
+}
+
+func (h *human) problem(p problem) { h.screen.printError(h.box.draw(p)) }
+
+func (h *human) validated(errors, warnings int) {
+	if errors == 0 {
+		h.screen.print(h.line(bold+green, verdict(errors, warnings)))
+	}
+}
+
+func (h *human) variables(sources []hclspec.VariableSource) {
+	if len(sources) == 0 {
+		return
+	}
+	h.screen.print(h.line(bold, "State does not record the variables of the last apply. This run uses:"))
+	for _, source := range sources {
+		h.screen.print(h.line("", "  "+variableSource(source)))
+	}
+	h.screen.print("\n")
+}
+
+func variableSource(source hclspec.VariableSource) string {
+	return "var." + source.Name + " from " + source.From
+}
+
+func (h *human) rerunnable(resources []hclspec.Rerunnable) {
+	if len(resources) == 0 {
+		h.screen.printError("No resource in the state has provisioners to run.\n")
+	}
+	width := 0
+	for _, resource := range resources {
+		width = max(width, len(resource.Address))
+	}
+	for _, resource := range resources {
+		gap := strings.Repeat(" ", width-len(resource.Address)+2)
+		h.screen.print(h.line("", resource.Address+gap+strings.Join(kindNames(resource), ", ")))
+	}
+}
+
+func kindNames(resource hclspec.Rerunnable) []string {
+	names := make([]string, len(resource.Steps))
+	for i, kind := range resource.Steps {
+		names[i] = string(kind)
+	}
+	return names
+}
+
+func (h *human) retry(r Retry) {
+	h.screen.print("\n", h.line("", r.introduction()), h.line(bold, "  "+r.command()))
+}
+
+func (h *human) interrupted(text string) { h.screen.printError("\n", text, "\n") }

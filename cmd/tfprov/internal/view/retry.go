@@ -1,0 +1,76 @@
+package view
+
+import (
+	"fmt"
+	"regexp"
+	"runtime"
+	"strings"
+	"unicode/utf8"
+)
+
+// Retry is a command that goes on after a failed run.
+type Retry struct {
+	// Command is the program and its arguments, unquoted.
+	Command []string
+	// Resumes is false if the command starts from the beginning.
+	Resumes bool
+	// Needs names what the user must supply again, such as "-var token".
+	Needs []string
+}
+
+func (r Retry) introduction() string {
+	text := "To run it again"
+	if r.Resumes {
+		text = "To resume"
+	}
+	if len(r.Needs) > 0 {
+		text += ", with the same " + strings.Join(r.Needs, " and ")
+	}
+	return text + ":"
+}
+
+func (r Retry) command() string {
+	quote := quotePOSIX
+	if runtime.GOOS == "windows" {
+		quote = quotePowerShell
+	}
+	words := make([]string, len(r.Command))
+	for i, word := range r.Command {
+		words[i] = quote(word)
+	}
+	return strings.Join(words, " ")
+}
+
+var (
+	barePOSIX = regexp.MustCompile(`^[\w./-][\w@%+=:,./-]*$`)
+	// PowerShell cuts a word that begins with a dash at its first dot or colon.
+	barePowerShell = regexp.MustCompile(`^(-[\w=/\\-]+|[A-Za-z.\\/][\w:.\\/-]*)$`)
+	// PowerShell takes typographic quotes for plain ones.
+	powerShellQuote = regexp.MustCompile("['\u2018-\u201b]")
+)
+
+func quotePOSIX(word string) string {
+	if barePOSIX.MatchString(word) {
+		return word
+	}
+	if defuseWithin(clean(word, false)) == word {
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	// The word cannot be printed as it is.
+	out := []byte("$'")
+	for _, b := range []byte(word) {
+		if b < ' ' || b >= utf8.RuneSelf-1 || strings.IndexByte(`'\#`, b) >= 0 {
+			out = fmt.Appendf(out, `\%03o`, b)
+		} else {
+			out = append(out, b)
+		}
+	}
+	return string(out) + "'"
+}
+
+func quotePowerShell(word string) string {
+	if word != "--" && barePowerShell.MatchString(word) {
+		return word
+	}
+	return "'" + powerShellQuote.ReplaceAllString(word, "$0$0") + "'"
+}

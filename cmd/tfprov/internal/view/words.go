@@ -1,0 +1,205 @@
+package view
+
+import (
+	"fmt"
+	"time"
+
+	"tfprov/hclspec/plan"
+	"tfprov/runner/event"
+)
+
+// sentence words an event that goes on an "ADDR: " line. The text is empty for
+// other events.
+func sentence(e event.Event) (step event.Step, text string) {
+	switch e := e.(type) {
+	case event.BatchStarted:
+		return event.Step{Address: e.Target}, fmt.Sprintf("Starting batch %d of %d (%s)...", e.Number, e.Of, plural(e.Length, "instance"))
+	case event.InstanceFinished:
+		return event.Step{Address: e.Address}, outcome(e)
+	case event.StepStarted:
+		return e.Step, "Provisioning with " + stepTitle(e.Step) + "..."
+	case event.StepSkipped:
+		return e.Step, because("Skipping "+stepTitle(e.Step), e.Reason)
+	case event.StepFinished:
+		if e.Continued && e.Failure != nil {
+			return e.Step, because("Warning: "+stepTitle(e.Step)+" failed, continuing as on_failure allows", e.Failure.Cause)
+		}
+	case event.Notice:
+		return e.Step, e.Text
+	case event.Warning:
+		return e.Step, "Warning: " + e.Text
+	case event.Heartbeat:
+		return e.Step, stillProvisioning(e)
+	case event.Rebooting:
+		return e.Step, "Rebooting..."
+	case event.Rebooted:
+		return e.Step, "Reboot complete after " + seconds(e.Elapsed)
+	}
+	return event.Step{}, ""
+}
+
+// speech words an event that goes on "ADDR (TYPE): " lines.
+func speech(e event.Event) (step event.Step, lines []string) {
+	switch e := e.(type) {
+	case event.Connecting:
+		return e.Step, banner(e)
+	case event.Connected:
+		return e.Step, []string{"Connected!"}
+	case event.Executing:
+		if e.Quiet {
+			return e.Step, []string{"local-exec: Executing: Suppressed by quiet=true"}
+		}
+		return e.Step, []string{fmt.Sprintf("Executing: %q", e.Arguments)}
+	case event.OutputSuppressed:
+		return e.Step, []string{"(output suppressed due to sensitive value in config)"}
+	}
+	return event.Step{}, nil
+}
+
+func banner(e event.Connecting) []string {
+	if e.Protocol == plan.WinRM {
+		lines := []string{
+			"Connecting to remote host via WinRM...",
+			field("Host", e.Target.Host), field("Port", e.Target.Port),
+			field("User", e.Target.User), field("Password", e.Target.Password),
+			field("HTTPS", e.HTTPS), field("Insecure", e.Insecure), field("NTLM", e.NTLM), field("CACert", e.CACert),
+		}
+		return append(lines, routeBanner(e)...)
+	}
+	lines := hopBanner("Connecting to remote host via SSH...", e.Target, e.Agent)
+	lines = append(lines, field("Target Platform", string(e.Platform)))
+	return append(lines, routeBanner(e)...)
+}
+
+func routeBanner(e event.Connecting) (lines []string) {
+	if e.Bastion != nil {
+		lines = hopBanner("Using configured bastion host...", *e.Bastion, e.Agent)
+	}
+	if e.Proxy != nil {
+		lines = append(lines, "Using configured proxy host...",
+			field("ProxyHost", e.Proxy.Host), field("ProxyPort", e.Proxy.Port),
+			field("ProxyUserName", e.Proxy.User), field("ProxyUserPassword", e.Proxy.Password))
+	}
+	return lines
+}
+
+func hopBanner(title string, hop event.Hop, agent bool) []string {
+	return []string{
+		title,
+		field("Host", hop.Host), field("User", hop.User), field("Password", hop.Password),
+		field("Private key", hop.PrivateKey), field("Certificate", hop.Certificate),
+		field("SSH Agent", agent), field("Checking Host Key", hop.HostKey),
+	}
+}
+
+func field[T string | int | bool](name string, value T) string {
+	return fmt.Sprintf("  %s: %v", name, value)
+}
+
+func stepTitle(step event.Step) string {
+	if step.Name == "" {
+		return "'" + string(step.Kind) + "'"
+	}
+	return "'" + string(step.Kind) + "' (" + step.Name + ")"
+}
+
+func outcome(e event.InstanceFinished) string {
+	switch e.Result {
+	case event.Unchanged:
+		return because("Unchanged", e.Reason)
+	case event.Skipped:
+		return because("Skipped", e.Reason)
+	case event.Failed:
+		return because("Provisioning failed after "+seconds(e.Elapsed), reasonOf(e))
+	default:
+		return "Provisioning complete after " + seconds(e.Elapsed)
+	}
+}
+
+func reasonOf(e event.InstanceFinished) string {
+	if e.Failure != nil {
+		return e.Failure.Cause
+	}
+	return e.Reason
+}
+
+func stillProvisioning(e event.Heartbeat) string {
+	elapsed := int(e.Elapsed.Round(time.Second).Seconds())
+	text := fmt.Sprintf("Still provisioning... [%02dm%02ds elapsed", elapsed/60, elapsed%60)
+	if e.Waiting != "" {
+		text += ", " + e.Waiting
+	}
+	return text + "]"
+}
+
+func summary(e event.RunFinished, destroy bool) string {
+	what, how := "Provisioning", "complete"
+	if destroy {
+		what = "Destroy"
+	}
+	switch {
+	case e.Interrupted:
+		how = "interrupted"
+	case e.Failed > 0:
+		how = "failed"
+	}
+	return fmt.Sprintf("%s %s! Instances: %d provisioned, %d unchanged, %d failed, %d skipped.",
+		what, how, e.Provisioned, e.Unchanged, e.Failed, e.Skipped)
+}
+
+func verdict(errors, warnings int) string {
+	switch {
+	case errors > 0:
+		return "The configuration is invalid: " + plural(errors, "error") + "."
+	case warnings > 0:
+		return "Success! The configuration is valid, but there were some validation warnings as shown above."
+	}
+	return "Success! The configuration is valid."
+}
+
+// transfer is how far one upload or download, or the sum of several, has come.
+type transfer struct {
+	bytes, total int64
+	// rate is in bytes a second.
+	rate float64
+}
+
+func transferOf(e event.Progress) transfer {
+	return transfer{e.Bytes, e.Total, float64(e.Bytes) / max(e.Elapsed, time.Millisecond).Seconds()}
+}
+
+func (t transfer) String() string {
+	text := size(float64(t.bytes))
+	if t.total > 0 && t.bytes <= t.total {
+		text += fmt.Sprintf(" of %s (%d%%)", size(float64(t.total)), t.bytes*100/t.total)
+	}
+	return text + " at " + size(t.rate) + "/s"
+}
+
+func size(bytes float64) string {
+	if bytes < 1024 {
+		return fmt.Sprintf("%.0f B", bytes)
+	}
+	for _, unit := range []string{"KiB", "MiB", "GiB"} {
+		if bytes /= 1024; bytes < 1024 {
+			return fmt.Sprintf("%.1f %s", bytes, unit)
+		}
+	}
+	return fmt.Sprintf("%.1f TiB", bytes/1024)
+}
+
+func seconds(d time.Duration) string { return d.Round(time.Second).String() }
+
+func because(text, reason string) string {
+	if reason == "" {
+		return text
+	}
+	return text + ": " + reason
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
