@@ -1,15 +1,203 @@
 // Package windows is the [transport.Host] for Windows, over WinRM or OpenSSH.
+//
+// Every call is one run of Windows PowerShell with the same command line. The
+// program (ps/) and its request go to standard input, and the answers come
+// back in frames (wire.go), so that neither the login's shell nor its exit
+// status matters.
 package windows
 
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
 
 	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/transport"
 )
 
+type host struct {
+	dial  transport.Dial
+	conn  *plan.Connection
+	login transport.Login
+	facts transport.Facts
+	stale atomic.Bool
+
+	mu sync.Mutex
+	// links has more than one element if the server limits sessions.
+	links  []transport.Link
+	closed bool
+	// session is nil for a read-only login that has run nothing.
+	session *session
+	chores  chores
+	// unsettled holds the scripts whose fate a later login may ask for.
+	unsettled map[string]bool
+}
+
+var errClosed = errors.New("the login has ended")
+
 // Connect makes one attempt to log in to a Windows host.
 func Connect(ctx context.Context, dial transport.Dial, conn *plan.Connection, login transport.Login) (transport.Host, error) {
-	return nil, transport.Final(errors.New("this build cannot provision Windows hosts"))
+	link, err := dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	h := &host{dial: dial, conn: conn, login: login, links: []transport.Link{link}, unsettled: map[string]bool{}}
+	if h.facts, err = h.greet(ctx, login.Record, login.ReadOnly); err != nil {
+		if _, busy := errors.AsType[*transport.BusyError](err); busy {
+			_ = h.Close(ctx)
+		}
+		h.drop()
+		return nil, err
+	}
+	return h, nil
+}
+
+// greet reads the facts. Unless readOnly is set, it also begins a session and
+// locks the record.
+func (h *host) greet(ctx context.Context, record string, readOnly bool) (transport.Facts, error) {
+	var facts transport.Facts
+	req := new(request).add("record", record)
+	var s *session
+	if readOnly {
+		req.add("readonly")
+	} else {
+		var err error
+		if s, err = h.beginSession(ctx); err != nil {
+			return facts, err
+		}
+		req.add("session", s.name)
+	}
+	var busy error
+	f, err := h.ask(ctx, sendFacts, req, "status", func(f frame) {
+		switch f.kind {
+		case "busy":
+			process, _ := strconv.Atoi(f.value(0))
+			busy = transport.Final(&transport.BusyError{Process: process})
+		case "session":
+			if s != nil {
+				s.folder = f.value(0)
+			}
+		case "record":
+			facts.Record = []byte(f.value(0))
+		case "machine":
+			facts.MachineID = machineID(f.value(0), f.value(1))
+			facts.Self = isSelf(facts.MachineID, f.value(2))
+		}
+	})
+	if busy != nil {
+		return facts, busy
+	}
+	facts.Status = parseStatus(f)
+	return facts, err
+}
+
+func machineID(installation, hardware string) string {
+	return strings.ToLower(strings.Trim(installation+"/"+strings.Trim(hardware, "{}"), "/"))
+}
+
+func parseStatus(f frame) transport.Status {
+	status := transport.Status{Boot: transport.Boot{f.value(0), f.value(1)}, RebootScheduled: f.value(2) == "scheduled"}
+	switch {
+	case f.value(2) == "stopping":
+		status.Phase = transport.Stopping
+	case f.flag(3):
+		status.Phase = transport.Starting
+	}
+	return status
+}
+
+func (h *host) Facts() transport.Facts { return h.facts }
+
+func (h *host) Status(ctx context.Context) (transport.Status, error) {
+	req := new(request)
+	if h.login.ReadOnly {
+		req.add("readonly")
+	}
+	f, err := h.ask(ctx, sendStatus, req, "status", nil)
+	if err != nil {
+		return transport.Status{}, fmt.Errorf("reading the host's status: %w", err)
+	}
+	return parseStatus(f), nil
+}
+
+// Stale reports only breakage, since each command gets a fresh environment.
+func (h *host) Stale() bool { return h.stale.Load() }
+
+// spoil marks the login as broken, unless the caller merely gave up.
+func (h *host) spoil(ctx context.Context) {
+	if ctx.Err() == nil || errors.Is(context.Cause(ctx), errNoAnswer) {
+		h.stale.Store(true)
+	}
+}
+
+func (h *host) warn(text string) {
+	if h.login.Warn != nil {
+		h.login.Warn(text)
+	}
+}
+
+// maxLinks gives the keeper, a script and a status a link each.
+const maxLinks = 3
+
+func (h *host) open(ctx context.Context) (transport.Channel, error) {
+	h.mu.Lock()
+	links, closed := h.links, h.closed
+	h.mu.Unlock()
+	if closed {
+		return nil, errClosed
+	}
+	for i, link := range links {
+		channel, err := link.Open(ctx, false)
+		if !errors.Is(err, transport.ErrNoChannel) || i+1 == maxLinks {
+			return channel, err
+		}
+	}
+	link, err := h.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	h.mu.Lock()
+	h.links, closed = append(slices.Clip(h.links), link), h.closed
+	h.mu.Unlock()
+	if closed {
+		link.Close()
+		return nil, errClosed
+	}
+	return link.Open(ctx, false)
+}
+
+func (h *host) Close(ctx context.Context) error {
+	defer h.drop()
+	h.mu.Lock()
+	s, closed := h.session, h.closed
+	h.mu.Unlock()
+	if s == nil || closed {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return h.endSession(ctx, s)
+}
+
+func (h *host) drop() {
+	h.stale.Store(true)
+	h.mu.Lock()
+	links, s, closed := h.links, h.session, h.closed
+	h.closed = true
+	h.mu.Unlock()
+	if closed {
+		return
+	}
+	if s != nil {
+		s.abandon()
+	}
+	for _, link := range links {
+		link.Close()
+	}
 }

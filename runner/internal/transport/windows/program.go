@@ -21,24 +21,26 @@ var commandLine = "powershell -NoProfile -NonInteractive -ExecutionPolicy Bypass
 type routine struct {
 	function string
 	files    []string
+	// chores is set if it calls Complete-Chores.
+	chores bool
 }
 
 var (
-	sendFacts          = routine{"Send-Facts", []string{"machine", "job", "session", "login"}}
-	invokeKeeper       = routine{"Invoke-Keeper", []string{"job", "session"}}
-	closeSession       = routine{"Close-Session", []string{"job", "session"}}
-	sendStatus         = routine{"Send-Status", []string{"machine"}}
-	sendRebootRequired = routine{"Send-RebootRequired", []string{"machine"}}
-	requestReboot      = routine{"Request-Reboot", []string{"reboot"}}
-	abortShutdown      = routine{"Stop-ScheduledShutdown", []string{"reboot"}}
-	invokeAttached     = routine{"Invoke-Attached", []string{"machine", "job", "supervise"}}
-	invokeDetached     = routine{"Invoke-Detached", []string{"machine", "job", "supervise", "task"}}
-	sendLog            = routine{"Send-Log", []string{"job", "task"}}
-	sendFate           = routine{"Send-Fate", []string{"job"}}
-	stopScript         = routine{"Stop-Script", []string{"job", "kill"}}
-	sendSurvey         = routine{"Send-Survey", []string{"upload"}}
-	receiveFiles       = routine{"Receive-Files", []string{"machine", "job", "upload"}}
-	sendFiles          = routine{"Send-Files", []string{"machine", "download"}}
+	sendFacts          = routine{function: "Send-Facts", files: []string{"machine", "job", "session", "login"}}
+	invokeKeeper       = routine{function: "Invoke-Keeper", files: []string{"job", "session"}}
+	closeSession       = routine{function: "Close-Session", files: []string{"job", "session"}, chores: true}
+	sendStatus         = routine{function: "Send-Status", files: []string{"machine"}}
+	sendRebootRequired = routine{function: "Send-RebootRequired", files: []string{"machine"}}
+	requestReboot      = routine{function: "Request-Reboot", files: []string{"reboot"}, chores: true}
+	abortShutdown      = routine{function: "Stop-ScheduledShutdown", files: []string{"reboot"}}
+	invokeAttached     = routine{function: "Invoke-Attached", files: []string{"machine", "job", "supervise"}, chores: true}
+	invokeDetached     = routine{function: "Invoke-Detached", files: []string{"machine", "job", "supervise", "task"}, chores: true}
+	sendLog            = routine{function: "Send-Log", files: []string{"job", "task"}}
+	sendFate           = routine{function: "Send-Fate", files: []string{"job"}}
+	stopScript         = routine{function: "Stop-Script", files: []string{"job", "kill"}}
+	sendSurvey         = routine{function: "Send-Survey", files: []string{"upload"}}
+	receiveFiles       = routine{function: "Receive-Files", files: []string{"machine", "job", "upload"}, chores: true}
+	sendFiles          = routine{function: "Send-Files", files: []string{"machine", "download"}, chores: true}
 )
 
 // program is the text that the bootstrap runs. Only its last line does

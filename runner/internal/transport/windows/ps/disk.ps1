@@ -80,6 +80,6 @@ function Save-Record([string]$field) {
 # Complete-Chores does what the client put off to save a command.
 function Complete-Chores {
     if (Test-Field store) { Save-Record store }
-    foreach ($job in Get-Field finished) { Remove-Path $job }
+    foreach ($job in Get-Field finished) { Remove-Path (Resolve-Name $job) }
     Send-Frame chores
 }

@@ -2,6 +2,8 @@
 # Whoever creates the claim decides: the supervisor, which holds it while it
 # lives, or a later command, which writes into it to bar the start.
 
+function Get-JobFolder { Resolve-Name (Get-Field job) }
+
 function New-Claim([string]$job) {
     try { [IO.File]::Open("$job.claim", 'CreateNew', 'Write', 'None') }
     catch {
@@ -58,7 +60,7 @@ function Remove-JobFolder([string]$job) {
 }
 
 function Send-Fate {
-    $job = Get-Field job
+    $job = Get-JobFolder
     if (Block-Job $job) { Remove-JobFolder $job; Send-Frame fate never }
     elseif (Test-JobAlive $job) { Send-Frame fate running }
     else { Clear-Job $job; Send-Frame fate over }

@@ -30,7 +30,7 @@ function Stop-Tree([int[]]$roots) {
 }
 
 function Stop-Script {
-    $job = Get-Field job
+    $job = Get-JobFolder
     $watch = [Diagnostics.Stopwatch]::StartNew()
     while (-not (Block-Job $job) -and (Test-JobAlive $job)) {
         if ($watch.Elapsed.TotalSeconds -gt 60) { throw 'the script does not end' }

@@ -93,7 +93,7 @@ function Test-Ready([string]$job) {
 }
 
 function Invoke-Attached {
-    $job = Get-Field job
+    $job = Get-JobFolder
     if (-not (Test-Ready $job)) { return }
     try { $claim = New-Claim $job } catch { Send-Frame refused (Get-Reason $_); return }
     if (-not $claim) { Send-Frame barred; return }

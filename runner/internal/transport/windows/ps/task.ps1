@@ -1,6 +1,7 @@
 # Runs a script in a scheduled task, which outlives the connection and has a
 # full logon, and follows its log.
 
+# An administrator's remote login is elevated, so the task must be too.
 function Register-JobTask([string]$name, [string]$file) {
     $task = @{
         TaskName = $name
@@ -9,12 +10,11 @@ function Register-JobTask([string]$name, [string]$file) {
         Settings = New-ScheduledTaskSettingsSet -AllowStartIfOnBatteries -DontStopIfGoingOnBatteries -ExecutionTimeLimit ([TimeSpan]::Zero) -Priority 4
     }
     $user = [string](whoami.exe)
-    $level = if (Test-Field elevate) { 'Highest' } else { 'Limited' }
     if (Test-Field password) {
         # A policy may forbid stored passwords. S4U needs none, but cannot reach the network as the user.
-        try { return Register-ScheduledTask @task -User $user -Password (Get-Field password) -RunLevel $level } catch { }
+        try { return Register-ScheduledTask @task -User $user -Password (Get-Field password) -RunLevel Highest } catch { }
     }
-    Register-ScheduledTask @task -Principal (New-ScheduledTaskPrincipal -UserId $user -LogonType S4U -RunLevel $level)
+    Register-ScheduledTask @task -Principal (New-ScheduledTaskPrincipal -UserId $user -LogonType S4U -RunLevel Highest)
 }
 
 # Start-JobTask has the task run this same program on a copy of the request.
@@ -38,7 +38,7 @@ function Start-JobTask([string]$job) {
 }
 
 function Invoke-Detached {
-    $job = Get-Field job
+    $job = Get-JobFolder
     if (-not (Test-Ready $job)) { return }
     if (Test-Barred $job) { Send-Frame barred; return }
     Complete-Chores
@@ -58,7 +58,7 @@ function Invoke-Detached {
 }
 
 function Invoke-InTask {
-    $job = Get-Field job
+    $job = Get-JobFolder
     $claim = New-Claim $job
     if (-not $claim) { return }
     try {
@@ -80,7 +80,7 @@ function Invoke-InTask {
 
 # Send-Log sends the output from the client's offsets on, and then the status.
 function Send-Log {
-    $job = Get-Field job
+    $job = Get-JobFolder
     if (Block-Job $job) { Remove-JobFolder $job; Send-Frame barred; return }
     $offsets = @{}
     $offsets.out, $offsets.err = [long[]]@(Get-Field offsets)

@@ -79,7 +79,7 @@ function Receive-File([string]$path, [string]$job) {
 }
 
 function Receive-Files {
-    $job = Get-Field job
+    $job = Get-JobFolder
     if ((Get-Shutdown) -eq 'stopping') { Send-Frame stopping; return }
     $claim = New-Claim $job
     if (-not $claim) { Send-Frame barred; return }

@@ -1,0 +1,157 @@
+package windows
+
+import (
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"tfprov/runner/internal/transport"
+)
+
+const bom = "\ufeff"
+
+// A launch is how the host runs a script.
+type launch struct {
+	program string
+	// arguments is a .NET format: {0} is the script's path, and {1} the wrapper's.
+	arguments string
+	extension string
+	text      []byte
+	wrapped   bool
+}
+
+func scriptRequest(s *transport.Script, scriptPath string) (*request, error) {
+	l := planLaunch(s)
+	req := new(request).add("program", l.program).add("arguments", l.arguments).add("extension", l.extension).add("text", string(l.text))
+	if l.wrapped {
+		req.add("wrapper", source("wrapper"))
+	}
+	if scriptPath != "" {
+		req.add("path", placeScript(scriptPath, l.extension))
+	}
+	var pairs []string
+	seen := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(s.Environment)) {
+		value := s.Environment[name]
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") || !utf8.ValidString(name+value) {
+			return nil, fmt.Errorf(`Windows cannot set the variable %q: it needs a name without "=", and text without NUL`, name) //nolint:staticcheck // a proper noun
+		}
+		if other, ok := seen[strings.ToUpper(name)]; ok {
+			return nil, fmt.Errorf("%s and %s are the same variable on Windows; remove one", other, name)
+		}
+		seen[strings.ToUpper(name)] = name
+		pairs = append(pairs, name, value)
+	}
+	return req.add("environment", pairs...), nil
+}
+
+func planLaunch(s *transport.Script) launch {
+	extension := strings.ToLower(path.Ext(s.Name))
+	if len(s.Interpreter) == 0 {
+		if extension == ".ps1" {
+			return powerShellLaunch(s, "powershell")
+		}
+		return batchLaunch(s, "cmd")
+	}
+	program, options := s.Interpreter[0], s.Interpreter[1:]
+	text := s.Text
+	switch strings.TrimSuffix(strings.ToLower(path.Base(slashed(program))), ".exe") {
+	case "powershell", "pwsh":
+		if allAmong(options, "-noprofile", "-noninteractive", "-nologo", "-executionpolicy", "bypass", "unrestricted", "remotesigned", "-command", "-c", "-file", "-f") {
+			return powerShellLaunch(s, program)
+		}
+		extension, text = ".ps1", powerShellText(text)
+	case "cmd":
+		if allAmong(options, "/c", "/d", "/q", "/s") {
+			return batchLaunch(s, program)
+		}
+		extension, text = ".cmd", batchText(text, s.Errexit)
+	}
+	var arguments string
+	for _, option := range options {
+		arguments += strings.NewReplacer("{", "{{", "}", "}}").Replace(quoteArgument(option)) + " "
+	}
+	if strings.ContainsAny(extension, `\:*?"<>|`) {
+		extension = ""
+	}
+	return launch{program: program, arguments: arguments + `"{0}"`, extension: extension, text: text}
+}
+
+func allAmong(options []string, known ...string) bool {
+	return !slices.ContainsFunc(options, func(o string) bool { return !slices.Contains(known, strings.ToLower(o)) })
+}
+
+func batchLaunch(s *transport.Script, program string) launch {
+	// One pipe for both streams keeps their order.
+	arguments := `/d /q /s /c ""{0}" 2>&1"`
+	if s.Stderr != nil {
+		arguments = `/d /q /s /c ""{0}""`
+	}
+	return launch{program: program, arguments: arguments, extension: ".cmd", text: batchText(s.Text, s.Errexit)}
+}
+
+func powerShellLaunch(s *transport.Script, program string) launch {
+	arguments := `-NoProfile -NonInteractive -ExecutionPolicy Bypass -File "{1}" "{0}"`
+	if s.Errexit {
+		arguments += " -TfprovErrexit"
+	}
+	if s.Stderr == nil {
+		arguments += " -TfprovMerge"
+	}
+	return launch{program: program, arguments: arguments, extension: ".ps1", text: powerShellText(s.Text), wrapped: true}
+}
+
+// powerShellText marks UTF-8 with a BOM, without which 5.1 reads it as ANSI.
+func powerShellText(text []byte) []byte {
+	if !utf8.Valid(text) || bytes.HasPrefix(text, []byte(bom)) {
+		return text
+	}
+	return append([]byte(bom), text...)
+}
+
+// withoutBOM turns text with a BOM into plain UTF-8, and leaves other text alone.
+func withoutBOM(text []byte) string {
+	plain, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	if err != nil {
+		return string(text)
+	}
+	return string(plain)
+}
+
+// placeScript fills in script_path. Windows goes by the extension, so that must fit.
+func placeScript(pattern, extension string) string {
+	name := strings.ReplaceAll(pattern, "%RAND%", rand.Text()[:10])
+	switch old := strings.ToLower(path.Ext(name)); {
+	case extension == "" || old == extension || old == ".bat" && extension == ".cmd":
+		return name
+	case old == ".cmd" || old == ".bat" || old == ".ps1":
+		return name[:len(name)-len(old)] + extension
+	}
+	return name + extension
+}
+
+// quoteArgument quotes as CommandLineToArgvW expects.
+func quoteArgument(argument string) string {
+	if argument != "" && !strings.ContainsAny(argument, " \t\n\"") {
+		return argument
+	}
+	quoted, slashes := []byte{'"'}, 0
+	for _, c := range []byte(argument) {
+		if c == '"' {
+			quoted = append(quoted, strings.Repeat(`\`, slashes+1)...)
+		}
+		if slashes++; c != '\\' {
+			slashes = 0
+		}
+		quoted = append(quoted, c)
+	}
+	return string(quoted) + strings.Repeat(`\`, slashes) + `"`
+}

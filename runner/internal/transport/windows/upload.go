@@ -1,0 +1,167 @@
+package windows
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+
+	"tfprov/runner/internal/transport"
+	"tfprov/runner/internal/transport/files"
+)
+
+// surveyAbove is the size from which it pays to ask what the host has already.
+const surveyAbove = 256 << 10
+
+// An upload knows both places where its source may land, so that the host can
+// choose without a further command.
+type upload struct {
+	*transport.Transfer
+	source *files.Source
+	// places is indexed by whether the destination is a directory.
+	places [2]place
+	// refusal is set once the host has chosen a place that is none.
+	refusal error
+}
+
+type place struct {
+	root, warning string
+	err           error
+}
+
+func (h *host) Upload(ctx context.Context, t *transport.Transfer) error {
+	u, err := newUpload(t)
+	if err != nil {
+		return transport.Final(err)
+	}
+	entries := u.source.Entries
+	// A directory's place must be known before it is made, or a repeat would nest it.
+	if totalSize(entries) > surveyAbove || u.source.IsDir() && u.places[0].root != u.places[1].root {
+		if entries, err = h.survey(ctx, u); err != nil {
+			return err
+		}
+	}
+	folder, err := h.folder(ctx)
+	if err != nil {
+		return err
+	}
+	stream := newUploadStream(entries, t.Progress)
+	defer stream.close()
+	c, err := h.call(ctx, receiveFiles, u.request().add("job", folder+`\`+rand.Text()), stream)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	if _, err = c.until(ctx, "done", u.settle); stream.err != nil {
+		return transport.Final(stream.err)
+	}
+	if u.refusal != nil {
+		return u.refusal
+	}
+	return err
+}
+
+func newUpload(t *transport.Transfer) (*upload, error) {
+	if t.Mode != nil || t.PreserveMode || t.Owner != "" || t.Group != "" {
+		return nil, errors.New("permissions, owner and group do not apply on Windows; use icacls in a later step")
+	}
+	source, err := files.List(t.File)
+	if err != nil {
+		return nil, err
+	}
+	u := &upload{Transfer: t, source: source}
+	for i := range u.places {
+		p := &u.places[i]
+		if p.root = t.Root; p.root != "" {
+			continue
+		}
+		destination := slashed(t.Destination)
+		p.root, p.warning, p.err = files.Layout{
+			Name: source.Name, SourceIsDir: source.IsDir(), Contents: source.Contents,
+			Destination: destination, DestinationIsDir: i == 1,
+		}.Root()
+		if p.err == nil && len(p.root) > len(destination) {
+			p.err = checkName(source.Name)
+		}
+		if p.root = slashed(p.root); p.err != nil {
+			p.root = ""
+		}
+	}
+	return u, checkEntries(source.Entries)
+}
+
+func (u *upload) request() *request {
+	return new(request).add("destination", slashed(u.Destination)).add("roots", u.places[0].root, u.places[1].root)
+}
+
+// settle takes the host's choice of place.
+func (u *upload) settle(f frame) {
+	if f.kind != "layout" {
+		return
+	}
+	p := u.places[0]
+	if f.flag(0) {
+		p = u.places[1]
+	}
+	if p.err != nil {
+		u.refusal = transport.Final(p.err)
+		return
+	}
+	if p.warning != "" && u.Warn != nil {
+		u.Warn(p.warning)
+	}
+	u.Root, u.places = p.root, [2]place{{root: p.root}, {root: p.root}}
+}
+
+// survey settles the place, and returns the entries that the host lacks.
+func (h *host) survey(ctx context.Context, u *upload) ([]files.Entry, error) {
+	var listed []string
+	for _, e := range u.source.Entries {
+		if !e.Dir {
+			listed = append(listed, e.Path, strconv.FormatInt(e.Size, 10))
+		}
+	}
+	// Hashing large files takes as long as it takes, so askTimeout does not apply.
+	c, err := h.call(ctx, sendSurvey, u.request().add("files", listed...), nil)
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	have := map[string]string{}
+	_, err = c.until(ctx, "done", func(f frame) {
+		if u.settle(f); f.kind == "have" {
+			have[f.value(0)] = f.value(1)
+		}
+	})
+	if err = errors.Join(err, u.refusal); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(u.source.Entries), func(e files.Entry) bool {
+		return ctx.Err() == nil && have[e.Path] != "" && have[e.Path] == digest(e)
+	}), nil
+}
+
+// digest is empty for a file that cannot be read; sending it will say why.
+func digest(e files.Entry) string {
+	r, err := e.Open()
+	if err != nil {
+		return ""
+	}
+	defer r.Close()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, r); err != nil {
+		return ""
+	}
+	return base64.StdEncoding.EncodeToString(hash.Sum(nil))
+}
+
+func totalSize(entries []files.Entry) (total int64) {
+	for _, e := range entries {
+		total += e.Size
+	}
+	return total
+}
