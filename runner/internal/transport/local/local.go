@@ -38,6 +38,15 @@ func Argv(command string, interpreter []string) []string {
 	return append(slices.Clone(interpreter), command)
 }
 
+// Shell prepares a command line for the platform's shell, for a caller that
+// needs its own pipes.
+func Shell(line string) *exec.Cmd {
+	argv := Argv(line, nil)
+	cmd := exec.Command(argv[0], argv[1:]...)
+	keepQuotes(cmd)
+	return cmd
+}
+
 // grace is how long processes have between the request to end and the kill.
 const grace = 2 * time.Second
 

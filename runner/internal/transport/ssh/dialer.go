@@ -1,35 +1,161 @@
 // Package ssh logs in to hosts over SSH and gives a [transport.Link].
+//
+// A connection resolves to a route: a first hop (TCP, a proxy or a proxy
+// command), any number of bastions, and the target. Logins to bastions are
+// shared; a login to a target belongs to its caller.
 package ssh
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
 
 	"tfprov/hclspec/plan"
 	"tfprov/runner/event"
 	"tfprov/runner/internal/transport"
+	"tfprov/runner/internal/transport/dial"
+	"tfprov/runner/internal/transport/ssh/sshconfig"
 )
 
-// Dialer makes the logins of one run. It is safe for concurrent use.
-type Dialer struct{}
+// Dialer makes the logins of one run, and holds what they share: pinned host
+// keys, parsed keys and bastion connections. It is safe for concurrent use.
+type Dialer struct {
+	log *slog.Logger
+	// life ends with Close.
+	life context.Context
+	end  context.CancelCauseFunc
+
+	pins       pins
+	knownHosts memo[string, *knownHosts]
+	configs    sshconfig.Reader
+	keys       memo[keyText, parsedKey]
+	agent      agentClient
+	habits     habits
+	bastions   bastions
+}
 
 // NewDialer returns a dialer that traces to log, which may be nil.
-func NewDialer(log *slog.Logger) *Dialer { return &Dialer{} }
+func NewDialer(log *slog.Logger) *Dialer {
+	if log == nil {
+		log = slog.New(slog.DiscardHandler)
+	}
+	d := &Dialer{log: log, agent: newAgentClient(), habits: habits{accounts: map[string]habit{}}, pins: pins{keys: map[string]ssh.PublicKey{}}}
+	d.life, d.end = context.WithCancelCause(context.Background())
+	return d
+}
 
-// Close ends the shared bastion connections.
-func (d *Dialer) Close() {}
+// Close ends the shared bastion connections, and so the links that pass
+// through them. Other links are their callers' to close.
+func (d *Dialer) Close() {
+	d.end(transport.Final(errors.New("the run has ended")))
+	d.bastions.close()
+}
 
-// Dial makes one attempt to log in. greeted may be nil.
+// Dial makes one attempt to log in. It calls greeted, unless that is nil, as
+// soon as the target's version line arrives. The context bounds the attempt,
+// not the life of the link.
+//
+// An error is a [transport.FinalError] if no retry can cure it, and a
+// [transport.AuthError] if a server refused the login.
 func (d *Dialer) Dial(ctx context.Context, c *plan.Connection, greeted func()) (transport.Link, error) {
-	return nil, errors.ErrUnsupported
+	r, err := d.resolve(c)
+	if err != nil {
+		return nil, err
+	}
+	if greeted == nil {
+		greeted = func() {}
+	}
+	l, err := d.login(ctx, r, sync.OnceFunc(greeted))
+	if err != nil {
+		return nil, err
+	}
+	return l, nil
 }
 
-// DialTCP reaches the connection's host and port through its route.
+// DialTCP reaches the connection's host and port through its proxy, proxy
+// command and bastion, for a protocol other than SSH.
 func (d *Dialer) DialTCP(ctx context.Context, c *plan.Connection) (net.Conn, error) {
-	return nil, errors.ErrUnsupported
+	r, err := d.resolve(c)
+	if err != nil {
+		return nil, err
+	}
+	return d.reach(ctx, r)
 }
 
-// Describe gives every field but Step, for SSH and WinRM alike.
-func (d *Dialer) Describe(c *plan.Connection) event.Connecting { return event.Connecting{} }
+// reach connects to the last hop of a route.
+func (d *Dialer) reach(ctx context.Context, r *route) (net.Conn, error) {
+	var bastion *link
+	if r.via != nil {
+		var err error
+		if bastion, err = d.bastion(ctx, r.via); err != nil {
+			return nil, err
+		}
+	}
+	limit := min(15*time.Second, r.patience)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer within %s", limit))
+	defer cancel()
+	var conn net.Conn
+	var err error
+	switch {
+	case bastion != nil:
+		return tunnel(ctx, bastion, r)
+	case r.command != "":
+		conn, err = dial.Command(r.command, dial.Target{Alias: r.alias, Host: r.Host, Port: r.Port, User: r.User})
+	case r.proxy.Host != "":
+		conn, err = dial.Proxy(ctx, r.proxy, r.address())
+	default:
+		conn, err = dial.TCP(ctx, r.address())
+	}
+	return conn, r.blame(err)
+}
+
+// Describe gives every field but Step, for SSH and WinRM alike, with ssh_config
+// applied. If that cannot be read it describes the block, and Dial reports why.
+func (d *Dialer) Describe(c *plan.Connection) event.Connecting {
+	r, err := d.resolve(c)
+	if err != nil {
+		bare := *c
+		bare.SSHConfig = ""
+		r, _ = d.resolve(&bare)
+	}
+	e := event.Connecting{Protocol: c.Protocol, Platform: c.Platform, Target: r.describe()}
+	if c.Protocol == plan.WinRM {
+		e.HTTPS, e.Insecure, e.NTLM, e.CACert = c.HTTPS, c.Insecure, c.NTLM, c.CACert != ""
+	} else {
+		e.Agent = c.Agent == plan.AgentOn || c.Agent == plan.AgentAuto && os.Getenv(agentVariable) != ""
+	}
+	if r.via != nil {
+		e.Bastion = new(r.via.describe())
+	}
+	if p := c.Proxy; p.Host != "" {
+		e.Proxy = &event.Hop{Host: p.Host, Port: p.Port, User: p.User, Password: p.Password != ""}
+	}
+	return e
+}
+
+// memo makes each value once, however many goroutines ask for it.
+type memo[K comparable, V any] struct {
+	mu     sync.Mutex
+	values map[K]func() V
+}
+
+func (m *memo[K, V]) get(key K, create func() V) V {
+	m.mu.Lock()
+	value, ok := m.values[key]
+	if !ok {
+		if m.values == nil {
+			m.values = map[K]func() V{}
+		}
+		value = sync.OnceValue(create)
+		m.values[key] = value
+	}
+	m.mu.Unlock()
+	return value()
+}

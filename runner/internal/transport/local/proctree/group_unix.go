@@ -5,6 +5,7 @@ package proctree
 import (
 	"os/exec"
 	"syscall"
+	"time"
 )
 
 // process is one row of the system's process table, which leaves out zombies.
@@ -72,3 +73,13 @@ func (g group) terminate()  { g.signal(syscall.SIGTERM, syscall.SIGCONT) }
 func (g group) kill()       { g.signal(syscall.SIGKILL) }
 func (g group) alive() bool { return len(g.members()) > 0 }
 func (g group) release()    {}
+
+func (g group) endGroup(grace time.Duration) {
+	err := syscall.Kill(-g.leader, syscall.SIGTERM)
+	for began := time.Now(); err == nil && time.Since(began) < grace; err = syscall.Kill(-g.leader, 0) {
+		time.Sleep(2 * time.Millisecond)
+	}
+	if err == nil {
+		_ = syscall.Kill(-g.leader, syscall.SIGKILL)
+	}
+}

@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// patience bounds the wait for processes that have been killed.
+const patience = 5 * time.Second
+
 // Tree is a process and its descendants.
 type Tree struct {
 	group  group
@@ -33,7 +36,6 @@ func (t *Tree) Exited() <-chan struct{} { return t.exited }
 // End asks every process to end, kills those left after grace, and returns
 // once they are gone. It gives up on any that it is not allowed to kill.
 func (t *Tree) End(grace time.Duration) {
-	const patience = 5 * time.Second
 	t.group.terminate()
 	began := time.Now()
 	for pause := time.Millisecond; t.group.alive(); pause = min(2*pause, 50*time.Millisecond) {
@@ -53,3 +55,13 @@ func (t *Tree) End(grace time.Duration) {
 
 // Release frees the tree's resources, and leaves its processes running.
 func (t *Tree) Release() { t.group.release() }
+
+// EndGroup is a cheaper End for helpers that come by the hundred: it reads no
+// process table, so on Unix it reaches only the process group.
+func (t *Tree) EndGroup(grace time.Duration) {
+	t.group.endGroup(grace)
+	select {
+	case <-t.exited:
+	case <-time.After(patience):
+	}
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package ssh
+
+import "syscall"
+
+func acknowledge(syscall.RawConn) {}

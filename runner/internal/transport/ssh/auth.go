@@ -1,0 +1,290 @@
+package ssh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"tfprov/hclspec/plan"
+	"tfprov/runner/internal/transport"
+	"tfprov/runner/internal/transport/dial"
+)
+
+// The login methods, by their names in the protocol.
+const (
+	byKey      = "publickey"
+	byPassword = "password"
+	byPrompt   = "keyboard-interactive"
+)
+
+const (
+	// maxOffers keeps a connection under the library's own limit on tries.
+	maxOffers = 50
+	// passwordDelay allows for servers that are slow to refuse a password on purpose.
+	passwordDelay = 10 * time.Second
+)
+
+// credential is one thing to offer a server.
+type credential struct {
+	method string
+	// label names it in errors.
+	label string
+	// key is nil for a password. signer is nil if the agent holds the key.
+	key    ssh.PublicKey
+	signer ssh.Signer
+	// agentKey is what the agent calls key, which may lack the certificate.
+	agentKey ssh.PublicKey
+
+	// named is set for a key of the agent that the user pointed to.
+	named bool
+
+	refused bool
+}
+
+func (c *credential) id() string {
+	if c.key == nil {
+		return c.method
+	}
+	return string(c.key.Marshal())
+}
+
+// auth is the state of one attempt's authentication, over all its connections.
+type auth struct {
+	ctx    context.Context
+	dialer *Dialer
+	route  *route
+
+	credentials []*credential
+	// wanted are public keys to look for in the agent, and certificates are
+	// those that may go with its keys.
+	wanted       []ssh.PublicKey
+	certificates []*ssh.Certificate
+	agentAsked   bool
+	// notes tell of credentials that could not be used.
+	notes []string
+	// unusable is why an identity file could not be used.
+	unusable        error
+	allowed         []string
+	passwordRefused bool
+
+	// The rest is about the current connection.
+	handshake    *handshake
+	offered      []*credential
+	partial      int
+	passwordSent bool
+	abort        error
+}
+
+func (d *Dialer) newAuth(ctx context.Context, r *route) (*auth, error) {
+	a := &auth{ctx: ctx, dialer: d, route: r, agentAsked: r.agent == plan.AgentOff}
+	if err := a.loadKeys(); err != nil {
+		return nil, transport.Final(err)
+	}
+	known := d.habits.of(a.account())
+	if r.Password != "" {
+		ways := []*credential{{method: byPassword, label: "password"}, {method: byPrompt, label: "password (keyboard-interactive)"}}
+		a.credentials = append(a.credentials, toFront(ways, func(c *credential) bool { return c.method != known.refusedBy })...)
+	}
+	first := known.worked
+	isFirst := func(c *credential) bool { return c.id() == first }
+	// Otherwise the agent is asked last, so a stuck one delays no login that can do without it.
+	if len(a.credentials) == 0 || r.agentIdentity != "" && r.PrivateKey == "" || first != "" && !slices.ContainsFunc(a.credentials, isFirst) {
+		if err := a.askAgent(); len(a.credentials) == 0 {
+			if err := a.emptyHanded(err); err != nil {
+				return nil, err
+			}
+		}
+	}
+	a.credentials = toFront(a.credentials, isFirst)
+	return a, nil
+}
+
+// emptyHanded decides whether a login with no credential is worth trying: some
+// servers ask for none, and an agent can get its keys later.
+func (a *auth) emptyHanded(agentErr error) error {
+	switch {
+	case errors.Is(agentErr, errAgentSilent):
+		return agentErr
+	case agentErr != nil && a.route.agent == plan.AgentOn:
+		return transport.Final(fmt.Errorf("agent = true, but %w; start an agent, or set %s or %s", agentErr, a.route.argument("private_key"), a.route.argument("password")))
+	case a.unusable != nil && (agentErr != nil || a.route.agent == plan.AgentOff || a.route.identities.Only):
+		return transport.Final(a.unusable)
+	default:
+		return nil
+	}
+}
+
+func toFront[T any](all []T, wanted func(T) bool) []T {
+	var front, back []T
+	for _, item := range all {
+		if wanted(item) {
+			front = append(front, item)
+		} else {
+			back = append(back, item)
+		}
+	}
+	return append(front, back...)
+}
+
+func (a *auth) account() string { return a.route.User + "@" + a.route.place() }
+
+func (a *auth) succeeded() {
+	if len(a.offered) > 0 {
+		a.dialer.habits.worked(a.account(), a.offered[len(a.offered)-1])
+	}
+}
+
+// begin starts a connection's authentication.
+func (a *auth) begin(h *handshake) ssh.ClientAuthCallback {
+	a.handshake, a.offered, a.partial, a.passwordSent = h, nil, 0, false
+	return a.next
+}
+
+var errManyOffers = errors.New("too many authentication failures")
+
+// next is called after each try that did not complete the login.
+func (a *auth) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+	if err := context.Cause(a.handshake.wire.life); err != nil {
+		return nil, err
+	}
+	a.allowed = state.AllowedMethods
+	if partial := len(state.PartialSuccessMethods); partial > a.partial {
+		a.partial, a.passwordSent = partial, false
+	} else {
+		a.lastWasRefused()
+	}
+	if a.abort != nil {
+		return nil, &transport.AuthError{Err: a.abort, Password: true}
+	}
+	c := a.pick()
+	if c == nil && !a.agentAsked && slices.Contains(a.allowed, byKey) {
+		a.handshake.expect("the agent", 2*agentListLimit)
+		_ = a.askAgent()
+		c = a.pick()
+	}
+	if c == nil {
+		return nil, a.refusal()
+	}
+	if len(a.offered) == maxOffers {
+		a.handshake.wire.fail(errManyOffers)
+		return nil, errManyOffers
+	}
+	a.offered = append(a.offered, c)
+	return a.offer(c), nil
+}
+
+func (a *auth) lastWasRefused() {
+	if len(a.offered) == 0 {
+		return
+	}
+	last := a.offered[len(a.offered)-1]
+	last.refused = true
+	if last.key == nil && a.passwordSent {
+		a.passwordRefused = true
+		a.dialer.habits.refused(a.account(), last.method)
+	}
+}
+
+func (a *auth) pick() *credential {
+	for _, c := range a.credentials {
+		spent := c.refused || slices.Contains(a.offered, c) || c.key == nil && a.passwordRefused
+		if !spent && slices.Contains(a.allowed, c.method) {
+			return c
+		}
+	}
+	return nil
+}
+
+func (a *auth) offer(c *credential) ssh.AuthMethod {
+	if c.key != nil {
+		a.handshake.expect("the login", a.route.patience)
+		if c.signer == nil {
+			return ssh.PublicKeys(agentSigner{a, c})
+		}
+		return ssh.PublicKeys(c.signer)
+	}
+	a.handshake.expect("the login", max(a.route.patience, passwordDelay))
+	if a.passwordSent = c.method == byPassword; a.passwordSent {
+		return ssh.Password(a.route.Password)
+	}
+	return ssh.KeyboardInteractive(a.answer)
+}
+
+// answer gives the password once. A further question asks for something else,
+// such as a one-time code or a new password.
+func (a *auth) answer(_, instruction string, questions []string, echoed []bool) ([]string, error) {
+	_ = a.handshake.keepBanner(instruction)
+	answers := make([]string, len(questions))
+	for i, question := range questions {
+		switch {
+		case echoed[i] && len(questions) > 1:
+			answers[i] = a.route.User
+		case a.passwordSent:
+			a.abort = fmt.Errorf("login as %s refused: after the password the server asked %q, which tfprov cannot answer", a.route.User, dial.OneLine(question))
+			return nil, a.abort
+		default:
+			answers[i], a.passwordSent = a.route.Password, true
+		}
+	}
+	return answers, nil
+}
+
+// carryOn reports whether, after the server hung up, a new connection could
+// offer something that has not been refused.
+func (a *auth) carryOn(err error) bool {
+	if len(a.offered) == 0 {
+		return false
+	}
+	// Dropbear hangs up without a word. The last key may then have had no
+	// hearing, so it opens the next connection.
+	if tooManyTries(err) {
+		a.lastWasRefused()
+	} else if !slices.ContainsFunc(a.offered, func(c *credential) bool { return c.refused }) || a.offered[len(a.offered)-1].key == nil {
+		return false
+	}
+	a.offered = nil
+	if a.pick() == nil {
+		_ = a.askAgent()
+	}
+	return a.pick() != nil
+}
+
+// refusal describes a login for which nothing is left to offer.
+func (a *auth) refusal() error {
+	var tried []string
+	agentKeys := 0
+	for _, c := range a.credentials {
+		if c.refused && c.agentKey != nil {
+			agentKeys++
+		} else if c.refused {
+			tried = append(tried, c.label)
+		}
+	}
+	if agentKeys == 1 {
+		tried = append(tried, "1 agent key")
+	} else if agentKeys > 1 {
+		tried = append(tried, fmt.Sprintf("%d agent keys", agentKeys))
+	}
+	details := []string{"tried " + strings.Join(tried, ", ")}
+	if len(tried) == 0 {
+		details[0] = fmt.Sprintf("nothing to offer: set %s or %s, or add a key to the agent", a.route.argument("private_key"), a.route.argument("password"))
+	}
+	if len(tried) == 0 || a.partial > 0 || a.route.Password != "" && !a.passwordRefused {
+		details = append(details, "the server asks for "+dial.OneLine(strings.Join(a.allowed, " or ")))
+	}
+	text := fmt.Sprintf("login as %s refused (%s)", a.route.User, strings.Join(append(details, a.notes...), "; "))
+	return &transport.AuthError{Err: errors.New(text), Password: a.passwordRefused}
+}
+
+// withRefusal keeps a later failure from hiding that a password was refused.
+func (a *auth) withRefusal(err error) error {
+	if _, refused := errors.AsType[*transport.AuthError](err); refused || !a.passwordRefused || transport.IsFinal(err) {
+		return err
+	}
+	return fmt.Errorf("%w, then %w", a.refusal(), err)
+}

@@ -1,0 +1,139 @@
+package ssh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"tfprov/runner/internal/transport"
+	"tfprov/runner/internal/transport/dial"
+)
+
+// startups bounds the logins in progress at one bastion, below the 10 at which
+// sshd begins to drop connections.
+const startups = 4
+
+// bastions holds the latest login, made or in the making, for each route.
+type bastions struct {
+	mu      sync.Mutex
+	logins  map[string]*sharedLogin
+	pending sync.WaitGroup
+	// gates limits logins by place, since hosts may each bring their own key.
+	gates memo[string, chan struct{}]
+}
+
+type sharedLogin struct {
+	// done is closed when the other fields are set.
+	done chan struct{}
+	link *link
+	err  error
+	// A refusal is everyone's answer until expiry, so that the bastion sees one
+	// failed login and not one for each host.
+	refusals int
+	expiry   time.Time
+}
+
+func (s *sharedLogin) current() bool {
+	switch {
+	case !isClosed(s.done):
+		return true
+	case s.link != nil:
+		return s.link.wire.err() == nil
+	default:
+		return time.Now().Before(s.expiry)
+	}
+}
+
+// bastion returns the shared login to r, making it if there is no live one.
+func (d *Dialer) bastion(ctx context.Context, r *route) (*link, error) {
+	b, id := &d.bastions, r.identity()
+	b.mu.Lock()
+	if err := context.Cause(d.life); err != nil {
+		b.mu.Unlock()
+		return nil, err
+	}
+	s := b.logins[id]
+	if s == nil || !s.current() {
+		previous, next := s, &sharedLogin{done: make(chan struct{})}
+		if b.logins == nil {
+			b.logins = map[string]*sharedLogin{}
+		}
+		s, b.logins[id] = next, next
+		b.pending.Go(func() { d.share(r, next, previous) })
+	}
+	b.mu.Unlock()
+	select {
+	case <-s.done:
+		return s.link, s.err
+	case <-ctx.Done():
+		return nil, r.blame(context.Cause(ctx))
+	}
+}
+
+// share logs in for all who wait, so no one caller's context may end it.
+func (d *Dialer) share(r *route, s, previous *sharedLogin) {
+	defer close(s.done)
+	if previous != nil && previous.link != nil {
+		previous.link.Close()
+	} else if previous != nil {
+		s.refusals = previous.refusals
+	}
+	gate := d.bastions.gates.get(r.place(), func() chan struct{} { return make(chan struct{}, startups) })
+	gate <- struct{}{}
+	s.link, s.err = d.login(d.life, r, func() {})
+	<-gate
+	if refusal, ok := errors.AsType[*transport.AuthError](s.err); ok {
+		hold := time.Second
+		if refusal.Password {
+			hold = min(4*time.Second<<min(s.refusals, 3), 30*time.Second)
+			s.refusals++
+		}
+		s.expiry = time.Now().Add(hold)
+	}
+}
+
+// close is called once the dialer's life has ended.
+func (b *bastions) close() {
+	b.mu.Lock()
+	logins := b.logins
+	b.logins = nil
+	b.mu.Unlock()
+	b.pending.Wait()
+	for _, s := range logins {
+		if s.link != nil {
+			s.link.Close()
+		}
+	}
+}
+
+// tunnel has the bastion before r connect to it.
+func tunnel(ctx context.Context, bastion *link, r *route) (net.Conn, error) {
+	o := bastion.open(ctx, "direct-tcpip", ssh.Marshal(struct {
+		Host       string
+		Port       uint32
+		Origin     string
+		OriginPort uint32
+	}{r.Host, uint32(r.Port), "127.0.0.1", 65535}), func(ssh.Channel) {})
+	if refusal, ok := errors.AsType[*ssh.OpenChannelError](o.err); ok {
+		o.err = errors.New(strings.ToLower(dial.OneLine(refusal.Message)))
+		if refusal.Reason == ssh.Prohibited {
+			o.err = errors.New("it does not allow forwarding there; check its AllowTcpForwarding and PermitOpen")
+		}
+	}
+	if o.err != nil {
+		return nil, fmt.Errorf("bastion %s cannot reach %s: %w", r.via.address(), r.address(), o.err)
+	}
+	bastion.wire.inSession.Store(true)
+	bastion.spawn(func() { ssh.DiscardRequests(o.requests) })
+	return dial.Stream{
+		Reader: buffered{o.channel}, Writer: o.channel,
+		End: func() { bastion.spawn(func() { _ = o.channel.Close() }) },
+		Why: func() error { return r.via.blame(bastion.wire.err()) },
+	}.Conn(), nil
+}

@@ -1,0 +1,208 @@
+package ssh
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"tfprov/runner/internal/transport"
+	"tfprov/runner/internal/transport/dial"
+)
+
+var errLinkClosed = errors.New("the connection was closed")
+
+// link is a login to a target or a bastion.
+type link struct {
+	conn ssh.Conn
+	wire *wire
+	// patience is how much silence means that the link is dead.
+	patience time.Duration
+	// agent is the socket to forward, or empty.
+	agent string
+
+	// unsent counts channels whose close is yet to be sent, and freed is set
+	// when one has ended: either way the server may soon have room for another.
+	unsent atomic.Int32
+	freed  atomic.Bool
+
+	mu sync.Mutex
+	// gone is closed by Close. Until then, output that came before the end of
+	// the connection can still be read.
+	gone  chan struct{}
+	tasks sync.WaitGroup
+}
+
+// spawn runs f, which must return when the connection ends.
+func (l *link) spawn(f func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if isClosed(l.gone) {
+		go f()
+		return
+	}
+	l.tasks.Go(f)
+}
+
+func (l *link) Close() {
+	l.wire.fail(errLinkClosed)
+	l.mu.Lock()
+	if !isClosed(l.gone) {
+		close(l.gone)
+	}
+	l.mu.Unlock()
+	l.tasks.Wait()
+}
+
+// serve answers the server until the connection ends.
+func (l *link) serve(channels <-chan ssh.NewChannel, requests <-chan *ssh.Request) {
+	for channels != nil || requests != nil {
+		select {
+		case request, ok := <-requests:
+			if !ok {
+				requests = nil
+				continue
+			}
+			_ = request.Reply(false, nil)
+		case offer, ok := <-channels:
+			switch {
+			case !ok:
+				channels = nil
+			case l.agent != "" && offer.ChannelType() == "auth-agent@openssh.com":
+				l.spawn(func() { l.forwardAgent(offer) })
+			default:
+				_ = offer.Reject(ssh.Prohibited, "not requested")
+			}
+		}
+	}
+	l.wire.fail(plain(l.conn.Wait()))
+}
+
+// keepAlive asks a quiet server for a sign of life, and ends the link when
+// there has been none for too long.
+func (l *link) keepAlive() {
+	interval := min(2*time.Second, l.patience/4)
+	var asking atomic.Bool
+	for {
+		nap, began := min(interval, l.patience-l.wire.silence()), time.Now()
+		select {
+		case <-l.wire.life.Done():
+			return
+		case <-time.After(nap):
+		}
+		if time.Since(began) > nap+l.patience/2 {
+			// This process was suspended or starved, so the silence may be its own.
+			l.wire.hear()
+		} else if silence := l.wire.silence(); silence >= l.patience {
+			l.wire.fail(fmt.Errorf("no answer for %s (keepalive_timeout)", l.patience))
+			return
+		} else if silence < interval/2 {
+			continue
+		}
+		if asking.CompareAndSwap(false, true) {
+			l.spawn(func() {
+				defer asking.Store(false)
+				_, _, _ = l.conn.SendRequest("keepalive@openssh.com", true, nil)
+			})
+		}
+	}
+}
+
+// broken explains an error from the library that means the link has ended.
+func (l *link) broken(ctx context.Context) error {
+	select {
+	case <-l.wire.life.Done():
+		return context.Cause(l.wire.life)
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// opened is the server's answer to a request for a channel.
+type opened struct {
+	channel  ssh.Channel
+	requests <-chan *ssh.Request
+	err      error
+}
+
+// open asks for a channel and lets prepare send on it. A channel that comes
+// after ctx has ended is closed.
+func (l *link) open(ctx context.Context, kind string, payload []byte, prepare func(ssh.Channel)) opened {
+	if err := cmp.Or(context.Cause(ctx), l.wire.err()); err != nil {
+		return opened{err: err}
+	}
+	answer := make(chan opened)
+	l.spawn(func() {
+		var o opened
+		if o.channel, o.requests, o.err = l.conn.OpenChannel(kind, payload); o.err == nil {
+			prepare(o.channel)
+		}
+		select {
+		case answer <- o:
+			return
+		case <-l.wire.life.Done():
+		case <-ctx.Done():
+		}
+		if o.err == nil {
+			_ = o.channel.Close()
+			ssh.DiscardRequests(o.requests)
+			l.freed.Store(true)
+		}
+	})
+	select {
+	case o := <-answer:
+		if _, refused := errors.AsType[*ssh.OpenChannelError](o.err); o.err != nil && !refused {
+			o.err = l.broken(ctx)
+		}
+		return o
+	case <-l.wire.life.Done():
+		return opened{err: context.Cause(l.wire.life)}
+	case <-ctx.Done():
+		return opened{err: context.Cause(ctx)}
+	}
+}
+
+func (l *link) Open(ctx context.Context, terminal bool) (transport.Channel, error) {
+	// A dead link shows sooner; this is for a server that only answers keepalives.
+	limit := 2 * l.patience
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the server opened no session within %s", limit))
+	defer cancel()
+	for {
+		// sshd counts a session for a moment after its close, so a refusal
+		// that may have crossed one is not the last word.
+		crossed := l.freed.Swap(false) || l.unsent.Load() > 0
+		o := l.open(ctx, "session", nil, func(ch ssh.Channel) { l.prepare(ch, terminal) })
+		refusal, refused := errors.AsType[*ssh.OpenChannelError](o.err)
+		switch {
+		case o.err == nil:
+			return newChannel(l, o), nil
+		case !refused:
+			return nil, o.err
+		case !crossed && !l.freed.Load():
+			return nil, fmt.Errorf("%w (%s)", transport.ErrNoChannel, dial.OneLine(refusal.Message))
+		}
+	}
+}
+
+// terminalRequest is a pty-req (RFC 4254, section 6.2).
+var terminalRequest = ssh.Marshal(struct {
+	Term                         string
+	Columns, Rows, Width, Height uint32
+	Modes                        []byte
+}{Term: "xterm", Columns: 200, Rows: 50, Modes: []byte{ssh.ECHO, 0, 0, 0, 0, 0}})
+
+// prepare asks for no replies: they would cost a round trip, and a command
+// runs whether or not these are granted.
+func (l *link) prepare(ch ssh.Channel, terminal bool) {
+	if l.agent != "" {
+		_, _ = ch.SendRequest("auth-agent-req@openssh.com", false, nil)
+	}
+	if terminal {
+		_, _ = ch.SendRequest("pty-req", false, terminalRequest)
+	}
+}
