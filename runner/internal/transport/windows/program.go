@@ -31,7 +31,7 @@ var (
 	closeSession       = routine{function: "Close-Session", files: []string{"job", "session"}, chores: true}
 	sendStatus         = routine{function: "Send-Status", files: []string{"machine"}}
 	sendRebootRequired = routine{function: "Send-RebootRequired", files: []string{"machine"}}
-	requestReboot      = routine{function: "Request-Reboot", files: []string{"reboot"}, chores: true}
+	requestReboot      = routine{function: "Request-Reboot", files: []string{"job", "reboot"}, chores: true}
 	abortShutdown      = routine{function: "Stop-ScheduledShutdown", files: []string{"reboot"}}
 	invokeAttached     = routine{function: "Invoke-Attached", files: []string{"machine", "job", "supervise"}, chores: true}
 	invokeDetached     = routine{function: "Invoke-Detached", files: []string{"machine", "job", "supervise", "task"}, chores: true}

@@ -42,18 +42,33 @@ func (h *host) Reboot(ctx context.Context, command string, output io.Writer) tra
 
 func (h *host) requestReboot(ctx context.Context, command string, output io.Writer) transport.Outcome {
 	s := &transport.Script{ID: rand.Text(), Text: []byte(command), Stdout: output}
-	if command != "" {
-		return h.Run(ctx, s)
+	run := h.Run
+	if command == "" {
+		run = h.shutdown
 	}
-	c, err := h.call(ctx, requestReboot, new(request), nil)
+	outcome := run(ctx, s)
+	if lost, ok := outcome.(transport.Lost); ok {
+		lost.Try = s
+		return lost
+	}
+	return outcome
+}
+
+// shutdown runs shutdown.exe in place of a script, under the same claim.
+func (h *host) shutdown(ctx context.Context, s *transport.Script) transport.Outcome {
+	req := new(request)
+	if err := h.place(ctx, s, req); err != nil {
+		return transport.NeverStarted{Err: err}
+	}
+	c, err := h.call(ctx, requestReboot, req, nil)
 	if err != nil {
 		return transport.NeverStarted{Err: err}
 	}
-	defer c.close()
-	// shutdown.exe speaks only to complain, and two of its complaints are dealt with.
+	// It speaks only to complain, and two of its complaints are dealt with.
 	var said bytes.Buffer
+	output := s.Stdout
 	s.Stdout = &said
-	outcome := readOutcome(ctx, c, s, false)
+	outcome := h.watch(ctx, c, s, false)
 	if output != nil && outcome != (transport.Exited{Code: codeShuttingDown}) && outcome != (transport.Exited{Code: codeScheduled}) {
 		_, _ = said.WriteTo(output)
 	}

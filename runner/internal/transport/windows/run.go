@@ -20,12 +20,9 @@ func (h *host) Run(ctx context.Context, s *transport.Script) transport.Outcome {
 	if err != nil {
 		return transport.NeverStarted{Err: transport.Final(err)}
 	}
-	folder, err := h.folder(ctx)
-	if err != nil {
+	if err := h.place(ctx, s, req); err != nil {
 		return transport.NeverStarted{Err: err}
 	}
-	s.Trail = transport.Trail{Place: folder, Boot: h.facts.Status.Boot}
-	req.add("job", jobFolder(s))
 	if s.Record != nil && h.login.Record != "" && !h.login.ReadOnly {
 		var codes []string
 		for _, code := range s.RecordCodes {
@@ -46,6 +43,17 @@ func (h *host) Run(ctx context.Context, s *transport.Script) transport.Outcome {
 		return transport.NeverStarted{Err: err}
 	}
 	return h.watch(ctx, c, s, false)
+}
+
+// place gives a script its trail, and names that in the request.
+func (h *host) place(ctx context.Context, s *transport.Script, req *request) error {
+	folder, err := h.folder(ctx)
+	if err != nil {
+		return err
+	}
+	s.Trail = transport.Trail{Place: folder, Boot: h.facts.Status.Boot}
+	req.add("job", jobFolder(s))
+	return nil
 }
 
 // taskPassword is the password of the user who is logged in, if that is known.

@@ -42,7 +42,7 @@ func scriptRequest(s *transport.Script, scriptPath string) (*request, error) {
 	for _, name := range slices.Sorted(maps.Keys(s.Environment)) {
 		value := s.Environment[name]
 		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") || !utf8.ValidString(name+value) {
-			return nil, fmt.Errorf(`Windows cannot set the variable %q: it needs a name without "=", and text without NUL`, name) //nolint:staticcheck // a proper noun
+			return nil, fmt.Errorf(`cannot set the variable %q: Windows needs a name without "=", and UTF-8 text without NUL`, name)
 		}
 		if other, ok := seen[strings.ToUpper(name)]; ok {
 			return nil, fmt.Errorf("%s and %s are the same variable on Windows; remove one", other, name)

@@ -42,7 +42,7 @@ function Send-Facts {
     $record = [string](Get-Field record)
     if (Test-Field session) {
         $holder = Enter-Session $record
-        if ($holder) { Send-Frame busy $holder; return }
+        if ($holder) { Send-Frame busy $holder; Send-Status; return }
         Send-Frame session (Get-SessionFolder)
     }
     $path = Join-Name (Get-StateFolder) $record

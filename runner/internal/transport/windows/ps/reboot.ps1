@@ -7,10 +7,15 @@ function Invoke-Shutdown {
 }
 
 function Request-Reboot {
-    Complete-Chores
-    Send-Frame started
-    # The delay lets the answer out, and implies /f.
-    Send-Frame exit (Invoke-Shutdown /r /t 2)
+    $claim = New-Claim (Get-JobFolder)
+    if (-not $claim) { Send-Frame barred; return }
+    try {
+        Complete-Chores
+        Send-Frame started
+        # The delay lets the answer out, and implies /f.
+        $code = Invoke-Shutdown /r /t 2
+    } finally { $claim.Dispose() }
+    Send-Frame exit $code
 }
 
 function Stop-ScheduledShutdown { Send-Frame exit (Invoke-Shutdown /a) }
