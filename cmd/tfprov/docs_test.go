@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"tfprov/fixtures/tier"
+	"tfprov/hclspec"
+)
+
+// manual returns the text of README.md and of the pages under docs/, by file name.
+func manual(t *testing.T) map[string]string {
+	t.Helper()
+	paths, err := filepath.Glob("../../docs/*.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	pages := map[string]string{}
+	for _, path := range append(paths, "../../README.md") {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Error(err)
+		}
+		pages[strings.TrimPrefix(filepath.ToSlash(path), "../../")] = string(text)
+	}
+	return pages
+}
+
+// examples returns the fenced blocks in a language, by page and line.
+func examples(t *testing.T, language string) map[string]string {
+	t.Helper()
+	fence := regexp.MustCompile("(?ms)^( *)```" + language + "\n(.*?)^ *```")
+	found := map[string]string{}
+	for name, text := range manual(t) {
+		for _, at := range fence.FindAllStringSubmatchIndex(text, -1) {
+			indent, body := text[at[2]:at[3]], text[at[4]:at[5]]
+			place := fmt.Sprintf("%s:%d", name, strings.Count(text[:at[0]], "\n")+1)
+			found[place] = strings.ReplaceAll("\n"+body, "\n"+indent, "\n")[1:]
+		}
+	}
+	if len(found) == 0 {
+		t.Fatalf("the manual has no %s example", language)
+	}
+	return found
+}
+
+func TestHCLExamplesAreValid(t *testing.T) {
+	for place, example := range examples(t, "hcl") {
+		t.Run(place, func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			if err := os.WriteFile("example.prov.hcl", []byte(example), 0o644); err != nil {
+				t.Fatal(err)
+			}
+			for _, err := range hclspec.NewLoader(hclspec.Options{}).Validate().Errs() {
+				t.Error(err)
+			}
+		})
+	}
+}
+
+func TestEveryArgumentIsDocumented(t *testing.T) {
+	var all string
+	for _, text := range manual(t) {
+		all += text
+	}
+	blocks := hclspec.BlockArguments()
+	if len(blocks) == 0 {
+		t.Fatal("the language has no blocks")
+	}
+	for block, arguments := range blocks {
+		for _, name := range arguments {
+			if !strings.Contains(all, "`"+name+"`") && !strings.Contains(all, "`"+name+" =") {
+				t.Errorf("no page mentions `%s`, an argument of %s", name, block)
+			}
+		}
+	}
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([\w./-]+)(?:#[\w-]+)?\)`)
+	for name, text := range manual(t) {
+		for _, match := range link.FindAllStringSubmatch(text, -1) {
+			if _, err := os.Stat(filepath.Join("../..", filepath.Dir(name), match[1])); err != nil {
+				t.Errorf("%s links to %s: %v", name, match[1], err)
+			}
+		}
+	}
+}
+
+func TestWorkflowsPassActionlint(t *testing.T) {
+	actionlint := tier.Program(t, "actionlint", "actionlint")
+	checked := 0
+	for place, example := range examples(t, "yaml") {
+		if !strings.Contains(example, "runs-on:") {
+			continue
+		}
+		checked++
+		cmd := exec.Command(actionlint, "-")
+		cmd.Stdin = strings.NewReader(example)
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Errorf("%s: %v\n%s", place, err, out)
+		}
+	}
+	if checked == 0 {
+		t.Error("the manual has no workflow")
+	}
+}
