@@ -7,9 +7,18 @@ package hclspec
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 
+	"tfprov/hclspec/internal/config"
+	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/eval"
+	"tfprov/hclspec/internal/inputs"
+	"tfprov/hclspec/internal/planner"
+	"tfprov/hclspec/internal/sensitive"
+	"tfprov/hclspec/internal/textfile"
 	"tfprov/hclspec/plan"
 	"tfprov/hclspec/secret"
 )
@@ -18,52 +27,109 @@ import (
 type Loader struct {
 	opts    Options
 	secrets *secret.Set
+	tracker *sensitive.Tracker
+	parser  *textfile.Parser
+	sources *eval.Sources
+	console *console
 }
 
 // NewLoader returns a loader that has read nothing yet.
-func NewLoader(opts Options) *Loader { return &Loader{opts: opts, secrets: &secret.Set{}} }
+func NewLoader(opts Options) *Loader {
+	secrets := &secret.Set{}
+	return &Loader{
+		opts:    opts,
+		secrets: secrets,
+		tracker: sensitive.NewTracker(secrets),
+		parser:  &textfile.Parser{},
+		sources: &eval.Sources{
+			Terraform:   &inputs.Terraform{Program: opts.Terraform, Environ: opts.Environ},
+			OutputsPath: opts.Outputs,
+			StatePath:   opts.State,
+			Stdin:       opts.Stdin,
+		},
+	}
+}
 
 // Files returns the files read so far, by the names that diagnostics use.
 // Their text may hold secrets, so mask what is quoted from it.
-func (l *Loader) Files() map[string]*hcl.File { return nil }
+func (l *Loader) Files() map[string]*hcl.File {
+	files := map[string]*hcl.File{}
+	maps.Copy(files, l.parser.Files())
+	if l.console != nil {
+		files[consoleFile] = &hcl.File{Bytes: []byte(l.console.input)}
+	}
+	return files
+}
 
 // Secrets returns the sensitive values met so far. It is the same set from
 // [NewLoader] on, and the one in every plan.
 func (l *Loader) Secrets() *secret.Set { return l.secrets }
 
 // Plan evaluates the selected instances.
-func (l *Loader) Plan(ctx context.Context) (*plan.Plan, hcl.Diagnostics) { return nil, nil }
+func (l *Loader) Plan(ctx context.Context) (*plan.Plan, hcl.Diagnostics) {
+	l.sources.Context = ctx
+	cfg, diags := l.readConfig(true)
+	if cfg == nil {
+		return nil, l.present(diags)
+	}
+	e, more := l.evaluator(eval.Options{Config: cfg})
+	if diags = append(diags, more...); more.HasErrors() {
+		return nil, l.present(diags)
+	}
+	targets, more := l.planner(e).Plan()
+	return l.finish(targets, slices.Concat(diags, more, e.UnusedFlags()))
+}
 
 // Validate checks the files without Terraform, values or hosts.
-func (l *Loader) Validate() hcl.Diagnostics { return nil }
-
-// Rerun plans the provisioners that the addressed resources, or all those in
-// the addressed modules, have in their .tf files. It also says where each root
-// variable that was used came from, sorted by name.
-func (l *Loader) Rerun(ctx context.Context, addresses []string) (*plan.Plan, []VariableSource, hcl.Diagnostics) {
-	return nil, nil, nil
+func (l *Loader) Validate() hcl.Diagnostics {
+	cfg, diags := l.readConfig(true)
+	if cfg == nil {
+		return l.present(diags)
+	}
+	e, more := l.evaluator(eval.Options{Config: cfg, Checking: true})
+	return l.present(slices.Concat(diags, more, l.planner(e).Validate()))
 }
 
-// ListRerunnable returns what [Loader.Rerun] can run, in dependency order.
-func (l *Loader) ListRerunnable(ctx context.Context) ([]Rerunnable, hcl.Diagnostics) {
-	return nil, nil
+// evaluator completes opts with what the loader holds.
+func (l *Loader) evaluator(opts eval.Options) (*eval.Evaluator, hcl.Diagnostics) {
+	var diags hcl.Diagnostics
+	for _, v := range l.opts.Vars {
+		if v.File {
+			assignments, more := inputs.ReadVarFile(l.parser, v.Text)
+			opts.Vars, diags = append(opts.Vars, assignments...), append(diags, more...)
+		} else if a, more := inputs.ParseVar(v.Text); more.HasErrors() {
+			diags = append(diags, more...)
+		} else {
+			opts.Vars = append(opts.Vars, a)
+		}
+	}
+	if opts.Config == nil {
+		opts.Config = config.New()
+	}
+	opts.Parser, opts.Tracker, opts.Sources = l.parser, l.tracker, l.sources
+	return eval.New(opts), slices.Concat(diags, l.opts.check())
 }
 
-// Evaluate returns the value of an expression as HCL text, with sensitive
-// parts masked. It may be called many times, and needs no .prov.hcl file.
-func (l *Loader) Evaluate(ctx context.Context, expression string) (string, hcl.Diagnostics) {
-	return "", nil
+func (l *Loader) planner(e *eval.Evaluator) *planner.Planner {
+	return planner.New(e, planner.Options{
+		Destroy:       l.opts.Destroy,
+		HostKeyPolicy: l.opts.HostKeyPolicy,
+		Targets:       l.opts.Targets,
+		Shard:         l.opts.Shard.Index,
+		Shards:        l.opts.Shard.Count,
+	})
 }
 
-// FindFiles expands paths as [Options.Paths] describes. A folder without
-// .prov.hcl files adds nothing.
-func FindFiles(paths []string) ([]string, hcl.Diagnostics) { return nil, nil }
+func (l *Loader) finish(targets []*plan.Target, diags hcl.Diagnostics) (*plan.Plan, hcl.Diagnostics) {
+	if diags = l.present(diags); diags.HasErrors() {
+		return nil, diags
+	}
+	return &plan.Plan{Targets: targets, Destroy: l.opts.Destroy, Secrets: l.secrets}, diags
+}
 
-// Format returns src in the canonical layout, keeping its encoding and line
-// endings. It refuses a file with syntax errors, and then returns the decoded
-// file that the diagnostics refer to.
-func Format(filename string, src []byte) ([]byte, *hcl.File, hcl.Diagnostics) { return src, nil, nil }
-
-// BlockArguments returns the names of the arguments of every block, sorted, by
-// the block's header, such as `connection` or `provisioner "file"`.
-func BlockArguments() map[string][]string { return nil }
+// present returns each problem once, in the order of the files, and free of secrets.
+func (l *Loader) present(diags hcl.Diagnostics) hcl.Diagnostics {
+	var once diag.Collector
+	once.Add("", diags)
+	return l.tracker.Scrub(diag.Sorted(once.All()))
+}

@@ -3,6 +3,9 @@ package hclspec
 import (
 	"io"
 
+	"github.com/hashicorp/hcl/v2"
+
+	"tfprov/hclspec/internal/diag"
 	"tfprov/hclspec/plan"
 )
 
@@ -29,6 +32,13 @@ type Options struct {
 	HostKeyPolicy plan.HostKeyPolicy
 	// Environ is the environment, in the form of [os.Environ].
 	Environ []string
+}
+
+func (o Options) check() hcl.Diagnostics {
+	if s := o.Shard; s != (Shard{}) && (s.Index < 1 || s.Index > s.Count) {
+		return diag.Error(hcl.Range{}, "Invalid shard", "There is no shard %d/%d: shards are counted from 1 up to their number.", s.Index, s.Count)
+	}
+	return nil
 }
 
 // Var is one -var or -var-file flag.

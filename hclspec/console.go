@@ -1,0 +1,55 @@
+package hclspec
+
+import (
+	"context"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"tfprov/hclspec/internal/eval"
+	"tfprov/hclspec/internal/textfile"
+)
+
+const consoleFile = "<console-input>"
+
+// console is what lasts from one expression to the next.
+type console struct {
+	// evaluator is nil if the configuration has the errors in diags.
+	evaluator *eval.Evaluator
+	diags     hcl.Diagnostics
+	input     string
+}
+
+// Evaluate returns the value of an expression as HCL text, with sensitive
+// parts masked. It may be called many times, and needs no .prov.hcl file.
+func (l *Loader) Evaluate(ctx context.Context, expression string) (string, hcl.Diagnostics) {
+	l.sources.Context = ctx
+	if l.console == nil {
+		l.console = l.openConsole()
+	}
+	if l.console.input = expression; l.console.evaluator == nil {
+		return "", l.present(l.console.diags)
+	}
+	expr, diags := textfile.ParseExpression(expression, consoleFile)
+	if diags.HasErrors() {
+		return "", l.present(diags)
+	}
+	value, diags := l.console.evaluator.Scope().Eval(expr)
+	if diags.HasErrors() {
+		return "", l.present(diags)
+	}
+	return l.tracker.Show(value), l.present(diags)
+}
+
+func (l *Loader) openConsole() *console {
+	cfg, diags := l.readConfig(false)
+	if cfg == nil {
+		return &console{diags: diags}
+	}
+	e, more := l.evaluator(eval.Options{Config: cfg})
+	_, cycles := cfg.Order(false)
+	if diags = diags.Extend(more).Extend(cycles); diags.HasErrors() {
+		return &console{diags: diags}
+	}
+	l.planner(e) // It gives targets their values.
+	return &console{evaluator: e}
+}

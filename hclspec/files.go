@@ -1,0 +1,126 @@
+package hclspec
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+
+	"tfprov/hclspec/internal/config"
+	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/textfile"
+)
+
+// FindFiles expands paths as [Options.Paths] describes. A folder without
+// .prov.hcl files adds nothing.
+func FindFiles(paths []string) (files []string, diags hcl.Diagnostics) {
+	if len(paths) == 0 {
+		paths = []string{"."}
+	}
+	seen := map[string]bool{}
+	for _, path := range paths {
+		found, more := filesAt(path)
+		diags = append(diags, more...)
+		for _, file := range found {
+			if absolute, err := filepath.Abs(file); err != nil || !seen[absolute] {
+				seen[absolute] = true
+				files = append(files, file)
+			}
+		}
+	}
+	return files, diags
+}
+
+func filesAt(path string) (files []string, diags hcl.Diagnostics) {
+	info, err := os.Stat(path)
+	if err != nil {
+		near, _ := filesIn(filepath.Dir(path))
+		hint := diag.Suggest(filepath.Clean(path), near)
+		if slices.Contains(near, filepath.Clean(path)+config.Suffix) {
+			hint = " Did you mean " + path + config.Suffix + "?"
+		}
+		return nil, diag.Error(hcl.Range{}, "Cannot read configuration", "%s.%s", err, hint)
+	}
+	if !info.IsDir() {
+		return []string{filepath.Clean(path)}, nil
+	}
+	if files, err = filesIn(path); err != nil {
+		return nil, diag.Error(hcl.Range{}, "Cannot read configuration", "%s.", err)
+	}
+	return files, nil
+}
+
+// filesIn passes over hidden files, such as those that editors leave.
+func filesIn(dir string) (files []string, err error) {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasSuffix(name, config.Suffix) && !strings.HasPrefix(name, ".") && !entry.IsDir() {
+			files = append(files, filepath.Join(dir, name))
+		}
+	}
+	return files, err
+}
+
+// readConfig returns nil if a file could not be parsed, since what it defines
+// would be reported as missing everywhere else.
+func (l *Loader) readConfig(required bool) (*config.Config, hcl.Diagnostics) {
+	paths, diags := FindFiles(l.opts.Paths)
+	if len(paths) == 0 && required && !diags.HasErrors() {
+		where := "the working directory"
+		if len(l.opts.Paths) > 0 {
+			where = strings.Join(l.opts.Paths, ", ")
+		}
+		return nil, diag.Error(hcl.Range{}, "No configuration files",
+			"There is no *%s file in %s. Name a file or a folder, or use \"tfprov rerun\" for the provisioners in .tf files.", config.Suffix, where)
+	}
+	cfg, parsed := config.New(), !diags.HasErrors()
+	for _, path := range paths {
+		file, more := l.parseConfig(path)
+		if diags = append(diags, more...); more.HasErrors() {
+			parsed = false
+			continue
+		}
+		diags = append(diags, cfg.AddFile(path, file.Body)...)
+	}
+	for _, text := range cfg.ConstantCredentials() {
+		l.tracker.AddCredential(text)
+	}
+	if !parsed {
+		return nil, diags
+	}
+	return cfg, diags
+}
+
+func (l *Loader) parseConfig(path string) (*hcl.File, hcl.Diagnostics) {
+	switch filepath.Ext(path) {
+	case ".tf", ".tofu":
+		return nil, diag.Error(hcl.Range{}, "Not a configuration file",
+			"%s belongs to Terraform. To run the provisioners of a resource in it, use \"tfprov rerun ADDRESS\".", path)
+	case ".json":
+		return nil, diag.Error(hcl.Range{}, "Not a configuration file",
+			"%s is JSON, and configuration files are HCL. Give values with -outputs, -state or -var-file.", path)
+	}
+	return l.parser.ParseFile(path)
+}
+
+// Format returns src in the canonical layout, keeping its encoding and line
+// endings. It refuses a file with syntax errors, and then returns the decoded
+// file that the diagnostics refer to.
+func Format(filename string, src []byte) ([]byte, *hcl.File, hcl.Diagnostics) {
+	var parser textfile.Parser
+	if _, diags := parser.Parse(src, filename); diags.HasErrors() {
+		return nil, parser.Files()[filename], diags
+	}
+	text, format, err := textfile.Decode(src)
+	if err != nil || filepath.Ext(filename) == ".json" {
+		return nil, nil, diag.Error(hcl.Range{}, "Cannot format file", "%s is not HCL text.", filename)
+	}
+	formatted := hclwrite.Format(text)
+	if slices.Equal(formatted, text) {
+		return src, nil, nil
+	}
+	return format.Encode(formatted), nil, nil
+}

@@ -1,0 +1,89 @@
+package config
+
+import (
+	"maps"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"tfprov/hclspec/internal/schema"
+)
+
+// Connection is a connection or reconnect block, or several laid over each other.
+type Connection struct {
+	// DeclRange is that of the innermost block.
+	DeclRange hcl.Range
+	Args      hcl.Attributes
+	// Faulty is set if a block has errors, so that arguments may be missing.
+	Faulty bool
+}
+
+var connectionSchema = bodySchema(schema.Connection.Names())
+
+// decodeConnection decodes a block, which may be nil.
+func decodeConnection(block *hcl.Block) (*Connection, hcl.Diagnostics) {
+	if block == nil {
+		return nil, nil
+	}
+	content, diags := readBody(block.Body, connectionSchema)
+	return &Connection{DeclRange: block.DefRange, Args: content.Attributes, Faulty: diags.HasErrors()}, diags
+}
+
+// With lays inner over c, argument by argument. Either may be nil.
+func (c *Connection) With(inner *Connection) *Connection {
+	switch {
+	case inner == nil:
+		return c
+	case c == nil:
+		return inner
+	}
+	args := maps.Clone(c.Args)
+	maps.Copy(args, inner.Args)
+	return &Connection{DeclRange: inner.DeclRange, Args: args, Faulty: c.Faulty || inner.Faulty}
+}
+
+func connectionOfType(blocks hcl.Blocks, blockType string) (*Connection, hcl.Diagnostics) {
+	block, diags := onlyBlock(blocks, blockType)
+	conn, more := decodeConnection(block)
+	return conn, append(diags, more...)
+}
+
+func (c *Config) connectionIn(blocks hcl.Blocks) (*Connection, hcl.Diagnostics) {
+	conn, diags := connectionOfType(blocks, "connection")
+	if conn != nil {
+		c.Connections = append(c.Connections, conn)
+	}
+	return conn, diags
+}
+
+// ConstantCredentials returns the passwords and keys that are written out in
+// the files, where a diagnostic's source line could show them.
+func (c *Config) ConstantCredentials() []string {
+	found := constantCredentials(c.Connections...)
+	for _, t := range c.Targets {
+		found = append(found, t.ConstantCredentials()...)
+	}
+	return found
+}
+
+// ConstantCredentials is [Config.ConstantCredentials] for one target.
+func (t *Target) ConstantCredentials() []string {
+	found := constantCredentials(t.Connection)
+	for _, p := range t.Provisioners {
+		found = append(found, constantCredentials(p.Connection, p.Reconnect)...)
+	}
+	return found
+}
+
+func constantCredentials(conns ...*Connection) (found []string) {
+	for _, conn := range conns {
+		for _, name := range schema.Credentials {
+			if conn == nil || conn.Args[name] == nil {
+				continue
+			}
+			if text, ok := constantString(conn.Args[name].Expr); ok {
+				found = append(found, text)
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,128 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"tfprov/hclspec/internal/diag"
+)
+
+type dependency struct {
+	on *Target
+	at hcl.Range
+}
+
+// Order returns the targets as they run: as written, but each after those that
+// it depends on or refers to. A destroy run takes them in reverse, but each
+// after those whose destroy steps capture something for it.
+func (c *Config) Order(destroy bool) ([]*Target, hcl.Diagnostics) {
+	var diags hcl.Diagnostics
+	order, cycles := sortTargets(c.Targets, func(t *Target) []dependency {
+		deps, more := c.declaredDependencies(t)
+		diags = append(diags, more...)
+		for _, use := range c.TargetUses(t, false) {
+			deps = append(deps, dependency{use.Target, use.Range})
+		}
+		return deps
+	})
+	diags = append(diags, cycles...)
+	if !destroy || cycles.HasErrors() {
+		return order, diags
+	}
+	slices.Reverse(order)
+	order, cycles = sortTargets(order, func(t *Target) (deps []dependency) {
+		for _, use := range c.TargetUses(t, true) {
+			if use.Captures && use.Target.Captures(true) {
+				deps = append(deps, dependency{use.Target, use.Range})
+			}
+		}
+		return deps
+	})
+	return order, append(diags, cycles...)
+}
+
+// TargetUses returns the references to targets in [Target.Expressions].
+func (c *Config) TargetUses(t *Target, destroy bool) []*TargetUse {
+	var uses Uses
+	for _, expr := range t.Expressions(destroy) {
+		uses.include(c.Uses(expr))
+	}
+	return uses.Targets
+}
+
+// Captures reports whether any create step, or any destroy step, may capture.
+func (t *Target) Captures(destroy bool) bool {
+	return slices.ContainsFunc(t.Provisioners, func(p *Provisioner) bool {
+		return p.Destroy == destroy && p.Args["capture"] != nil
+	})
+}
+
+// declaredDependencies passes over what belongs to Terraform, which has applied
+// it already.
+func (c *Config) declaredDependencies(t *Target) (deps []dependency, diags hcl.Diagnostics) {
+	for _, ref := range t.DependsOn {
+		root := ref.RootName()
+		name, _ := NameAt(ref, 1)
+		switch on := c.Target(root, name); {
+		case on != nil:
+			deps = append(deps, dependency{on, ref.SourceRange()})
+		case root == "target":
+			diags = append(diags, c.UnknownTarget(name, ref.SourceRange())...)
+		case len(ref) == 1:
+			diags = append(diags, diag.Error(ref.SourceRange(), "Invalid depends_on reference",
+				"A target is named with its prefix: target.%s", root)...)
+		default:
+			if hint := diag.Suggest(root, []string{"target"}); hint != "" {
+				diags = append(diags, diag.Error(ref.SourceRange(), "Invalid depends_on reference", "There is no %q.%s", root, hint)...)
+			}
+		}
+	}
+	return deps, diags
+}
+
+// UnknownTarget is the error for a target.NAME that does not exist.
+func (c *Config) UnknownTarget(name string, at hcl.Range) hcl.Diagnostics {
+	return diag.Error(at, "Reference to unknown target", "No target named %q is defined in the files given.%s",
+		name, diag.Suggest(name, c.TargetNames("target")))
+}
+
+func sortTargets(targets []*Target, dependencies func(*Target) []dependency) (order []*Target, diags hcl.Diagnostics) {
+	done := map[*Target]bool{}
+	var visit func(t *Target, chain []*Target)
+	visit = func(t *Target, chain []*Target) {
+		if done[t] {
+			return
+		}
+		chain = append(chain, t)
+		deps := dependencies(t)
+		slices.SortStableFunc(deps, func(a, b dependency) int { return slices.Index(targets, a.on) - slices.Index(targets, b.on) })
+		for _, dep := range deps {
+			if i := slices.Index(chain, dep.on); i >= 0 {
+				diags = append(diags, cycleError(chain[i:], dep.at)...)
+				continue
+			}
+			visit(dep.on, chain)
+		}
+		done[t] = true
+		order = append(order, t)
+	}
+	for _, t := range targets {
+		visit(t, nil)
+	}
+	return order, diags
+}
+
+func cycleError(cycle []*Target, at hcl.Range) hcl.Diagnostics {
+	if len(cycle) == 1 {
+		return diag.Error(at, "Cycle between targets",
+			"%s refers to itself. Within a target, use self, or captured.NAME for what an earlier step captured.", cycle[0].Address())
+	}
+	var names []string
+	for _, t := range cycle {
+		names = append(names, t.Address())
+	}
+	return diag.Error(at, "Cycle between targets", "Each of these must run after the next: %s -> %s. Remove one of the links.",
+		strings.Join(names, " -> "), names[0])
+}

@@ -1,0 +1,137 @@
+package config
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// Uses is what an expression reads of captured values and of targets, itself
+// or through locals. It may name more than is read, but never less.
+type Uses struct {
+	// Captured are the NAMEs of captured.NAME. An empty one stands for all.
+	Captured []Captured
+	Targets  []*TargetUse
+}
+
+// Captured is a reference to a captured value.
+type Captured struct {
+	Name  string
+	Range hcl.Range
+}
+
+// TargetUse is a reference to a target.
+type TargetUse struct {
+	Target *Target
+	// Key selects one instance. It is nil if any may be meant.
+	Key hcl.Expression
+	// Captures is false if only other attributes are read.
+	Captures bool
+	Captured
+}
+
+// Uses analyses an expression without evaluating it.
+func (c *Config) Uses(expr hcl.Expression) *Uses {
+	native, ok := expr.(hclsyntax.Expression)
+	if !ok {
+		return &Uses{}
+	}
+	if uses := c.uses[expr]; uses != nil {
+		return uses
+	}
+	uses := &Uses{}
+	c.uses[expr] = uses // A cycle ends here, and evaluation reports it.
+
+	var tree *syntaxTree
+	for _, ref := range expr.Variables() {
+		name, _ := NameAt(ref, 1)
+		target := c.Target(ref.RootName(), name)
+		switch {
+		case ref.RootName() == "local" && c.Locals[name] != nil:
+			uses.include(c.Uses(c.Locals[name].Expr))
+		case ref.RootName() == "captured":
+			uses.Captured = append(uses.Captured, Captured{name, ref.SourceRange()})
+		case target != nil:
+			if tree == nil {
+				tree = newSyntaxTree(native)
+			}
+			for _, path := range tree.paths(ref) {
+				uses.Targets = append(uses.Targets, useOf(target, path[2:], ref.SourceRange()))
+			}
+		}
+	}
+	return uses
+}
+
+func (u *Uses) include(other *Uses) {
+	for _, captured := range other.Captured {
+		if !slices.Contains(u.Captured, captured) {
+			u.Captured = append(u.Captured, captured)
+		}
+	}
+	for _, use := range other.Targets {
+		if !slices.Contains(u.Targets, use) {
+			u.Targets = append(u.Targets, use)
+		}
+	}
+}
+
+// useOf reads the steps that follow a target's name as [KEY].captured.NAME.
+func useOf(t *Target, path []access, at hcl.Range) *TargetUse {
+	use := &TargetUse{Target: t, Captures: true, Captured: Captured{Range: at}}
+	keyed := t.Keyed() || t.FromState() && len(path) > 0 && path[0].name != "captured"
+	switch {
+	case len(path) == 0:
+	case keyed:
+		use.Key, path = path[0].key, path[1:]
+	case path[0].splat:
+		path = path[1:]
+	}
+	if len(path) == 0 || path[0].name == "" {
+		return use
+	}
+	use.Captures = path[0].name == "captured"
+	if use.Captures && len(path) > 1 {
+		use.Name = path[1].name
+	}
+	return use
+}
+
+// NameAt returns the step at index i of a reference, if it is .NAME or ["NAME"].
+func NameAt(ref hcl.Traversal, i int) (string, bool) {
+	if i >= len(ref) {
+		return "", false
+	}
+	switch step := ref[i].(type) {
+	case hcl.TraverseAttr:
+		return step.Name, true
+	case hcl.TraverseIndex:
+		if step.Key.Type() == cty.String && step.Key.IsKnown() && !step.Key.IsNull() {
+			return step.Key.AsString(), true
+		}
+	}
+	return "", false
+}
+
+// VariableNames returns the variables that are declared or referred to.
+func (c *Config) VariableNames() []string {
+	names := slices.Collect(maps.Keys(c.Variables))
+	exprs := expressionsOf(c.Locals)
+	for _, t := range c.Targets {
+		exprs = slices.Concat(exprs, t.Expressions(false), t.Expressions(true))
+	}
+	for _, conn := range c.Connections {
+		exprs = append(exprs, expressionsOf(conn.Args)...)
+	}
+	for _, expr := range exprs {
+		for _, ref := range expr.Variables() {
+			if name, ok := NameAt(ref, 1); ok && ref.RootName() == "var" {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}

@@ -1,0 +1,147 @@
+package config
+
+import (
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+
+	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/schema"
+)
+
+// Variable is a variable block.
+type Variable struct {
+	Name      string
+	DeclRange hcl.Range
+	// Type is cty.NilType if the block gives none.
+	Type cty.Type
+	// Default is cty.NilVal if the block gives none.
+	Default             cty.Value
+	Sensitive, Nullable bool
+	Validations         []Validation
+
+	defaults *typeexpr.Defaults
+}
+
+// Validation is a validation block.
+type Validation struct{ Condition, Message hcl.Expression }
+
+var (
+	variableSchema   = bodySchema(schema.Variable, hcl.BlockHeaderSchema{Type: "validation"})
+	validationSchema = bodySchema(schema.Validation)
+)
+
+// Convert fills in the defaults of optional attributes and converts a value to
+// the variable's type.
+func (v *Variable) Convert(value cty.Value) (cty.Value, error) {
+	if v.Type == cty.NilType {
+		return value, nil
+	}
+	if v.defaults != nil && !value.IsNull() {
+		value = v.defaults.Apply(value)
+	}
+	return convert.Convert(value, v.Type)
+}
+
+func (c *Config) addVariable(block *hcl.Block) hcl.Diagnostics {
+	v := &Variable{Name: block.Labels[0], DeclRange: block.DefRange}
+	if first, ok := c.Variables[v.Name]; ok {
+		return duplicate("variable", v.Name, block.DefRange, first.DeclRange)
+	}
+	c.Variables[v.Name] = v
+
+	content, diags := readBody(block.Body, variableSchema)
+	diags = append(diags, checkName(block)...)
+	flag := func(name string, fallback bool) bool {
+		value, more := constantBool(content.Attributes[name], fallback)
+		diags = append(diags, more...)
+		return value
+	}
+	sensitive, ephemeral := flag("sensitive", false), flag("ephemeral", false)
+	v.Sensitive, v.Nullable = sensitive || ephemeral, flag("nullable", true)
+	if attr := content.Attributes["type"]; attr != nil {
+		diags = append(diags, v.decodeType(attr.Expr)...)
+	}
+	if attr := content.Attributes["default"]; attr != nil {
+		diags = append(diags, v.decodeDefault(attr.Expr)...)
+	}
+	for _, rule := range content.Blocks {
+		diags = append(diags, v.addValidation(rule)...)
+	}
+	return diags
+}
+
+func constantBool(attr *hcl.Attribute, fallback bool) (bool, hcl.Diagnostics) {
+	if attr == nil {
+		return fallback, nil
+	}
+	value, diags := attr.Expr.Value(nil)
+	if value, err := convert.Convert(value, cty.Bool); err == nil && !diags.HasErrors() && !value.IsNull() {
+		return value.True(), nil
+	}
+	return fallback, diag.Error(attr.Expr.Range(), "Invalid value for "+attr.Name, "It must be true or false, written out.")
+}
+
+func (v *Variable) decodeType(expr hcl.Expression) hcl.Diagnostics {
+	switch hcl.ExprAsKeyword(expr) {
+	case "list":
+		v.Type = cty.List(cty.DynamicPseudoType)
+		return nil
+	case "map":
+		v.Type = cty.Map(cty.DynamicPseudoType)
+		return nil
+	}
+	if name, ok := constantString(expr); ok {
+		today := map[string]string{"list": "list(string)", "map": "map(string)"}[name]
+		if today == "" {
+			today = name
+		}
+		return diag.Error(expr.Range(), "Quoted type", "Since Terraform 0.12, a type takes no quotes:\n\n  type = %s", today)
+	}
+	ty, defaults, diags := typeexpr.TypeConstraintWithDefaults(expr)
+	if !diags.HasErrors() {
+		v.Type, v.defaults = ty, defaults
+	}
+	return diags
+}
+
+func (v *Variable) decodeDefault(expr hcl.Expression) hcl.Diagnostics {
+	v.Default = cty.DynamicVal
+	value, diags := expr.Value(nil)
+	if diags.HasErrors() {
+		return diags
+	}
+	v.Default = value
+	converted, err := v.Convert(value)
+	switch {
+	case err != nil:
+		return diag.Error(expr.Range(), "Invalid default value", "The default of var.%s does not suit its type: %s.", v.Name, err)
+	case converted.IsNull() && !v.Nullable:
+		return diag.Error(expr.Range(), "Invalid default value", "The default of var.%s cannot be null, since nullable is false.", v.Name)
+	}
+	v.Default = converted
+	return nil
+}
+
+func (v *Variable) addValidation(block *hcl.Block) hcl.Diagnostics {
+	content, diags := readBody(block.Body, validationSchema)
+	diags = append(diags, requireArguments(block, content.Attributes, schema.Validation...)...)
+	if !diags.HasErrors() {
+		v.Validations = append(v.Validations, Validation{
+			Condition: content.Attributes["condition"].Expr,
+			Message:   content.Attributes["error_message"].Expr,
+		})
+	}
+	return diags
+}
+
+// constantString returns the value of an expression that is a string and
+// refers to nothing.
+func constantString(expr hcl.Expression) (string, bool) {
+	value, diags := expr.Value(nil)
+	if diags.HasErrors() || !value.IsKnown() || value.IsNull() || value.Type() != cty.String {
+		return "", false
+	}
+	return value.AsString(), true
+}

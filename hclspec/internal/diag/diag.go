@@ -1,0 +1,97 @@
+// Package diag builds and gathers diagnostics.
+package diag
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/agext/levenshtein"
+	"github.com/hashicorp/hcl/v2"
+)
+
+// Error returns one error. A zero range means that it has no place in a file.
+func Error(at hcl.Range, summary, format string, args ...any) hcl.Diagnostics {
+	d := &hcl.Diagnostic{Severity: hcl.DiagError, Summary: summary, Detail: fmt.Sprintf(format, args...)}
+	if at != (hcl.Range{}) {
+		d.Subject = &at
+	}
+	return hcl.Diagnostics{d}
+}
+
+// Warning is [Error] for a problem that stops nothing.
+func Warning(at hcl.Range, summary, format string, args ...any) hcl.Diagnostics {
+	diags := Error(at, summary, format, args...)
+	diags[0].Severity = hcl.DiagWarning
+	return diags
+}
+
+// Suggest returns a sentence, with a space in front, that names the candidate
+// nearest to given. It is empty if none is near.
+func Suggest(given string, candidates []string) string {
+	best, bound := "", min(3, len(given))+len(given)/12
+	for _, c := range slices.Sorted(slices.Values(candidates)) {
+		if d := levenshtein.Distance(given, c, nil); d < bound && c != given {
+			best, bound = c, d
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return fmt.Sprintf(" Did you mean %q?", best)
+}
+
+// Merge appends those of more that diags does not hold yet. Remembered results
+// hand out the same diagnostics again, which would otherwise multiply.
+func Merge(diags, more hcl.Diagnostics) hcl.Diagnostics {
+	for _, d := range more {
+		if !slices.Contains(diags, d) {
+			diags = append(diags, d)
+		}
+	}
+	return diags
+}
+
+// Collector gathers diagnostics, keeping a mistake once however many instances
+// meet it. The zero value is ready.
+type Collector struct {
+	all     hcl.Diagnostics
+	first   map[place]string
+	details map[place][]string
+}
+
+type place struct {
+	summary string
+	at      hcl.Range
+}
+
+// Add keeps what is new in diags, which the named instance met. At any one
+// place, only the first instance to have a problem is heard.
+func (c *Collector) Add(instance string, diags hcl.Diagnostics) {
+	if c.first == nil {
+		c.first, c.details = map[place]string{}, map[place][]string{}
+	}
+	for _, d := range diags {
+		p, owner := place{summary: d.Summary}, ""
+		if d.Subject != nil {
+			p.at, owner = *d.Subject, instance
+		}
+		if first, seen := c.first[p]; seen && (first != owner || slices.Contains(c.details[p], d.Detail)) {
+			continue
+		}
+		c.first[p], c.details[p] = owner, append(c.details[p], d.Detail)
+		c.all = append(c.all, d)
+	}
+}
+
+// All returns the diagnostics in the order added.
+func (c *Collector) All() hcl.Diagnostics { return c.all }
+
+// Sorted returns diags by file and place, those without a place first.
+func Sorted(diags hcl.Diagnostics) hcl.Diagnostics {
+	placeOf := func(d *hcl.Diagnostic) hcl.Range { return *cmp.Or(d.Subject, &hcl.Range{}) }
+	return slices.SortedStableFunc(slices.Values(diags), func(a, b *hcl.Diagnostic) int {
+		x, y := placeOf(a), placeOf(b)
+		return cmp.Or(cmp.Compare(x.Filename, y.Filename), cmp.Compare(x.Start.Byte, y.Start.Byte))
+	})
+}

@@ -1,0 +1,275 @@
+package planner
+
+import (
+	"math/big"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+
+	"tfprov/hclspec/internal/config"
+	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/eval"
+	"tfprov/hclspec/internal/sensitive"
+	"tfprov/hclspec/internal/tfmodule"
+	"tfprov/hclspec/plan"
+)
+
+// target is a target with its instances.
+type target struct {
+	block     *config.Target
+	instances []*instance
+	byKey     map[string]*instance
+	// vague is set if the instances are unknown. One may stand in for them, so
+	// that their steps are still checked.
+	vague bool
+	diags hcl.Diagnostics
+
+	value      cty.Value
+	valueDiags hcl.Diagnostics
+}
+
+// instance is an instance of a target, or of a resource that is run again.
+type instance struct {
+	plan  *plan.Instance
+	block *config.Target
+	// key is a number, a string or cty.NilVal.
+	key   cty.Value
+	scope *eval.Scope
+
+	identified, built bool
+	// attributes are those of a resource block's self.
+	attributes    map[string]cty.Value
+	identityDiags hcl.Diagnostics
+	// stages holds the create steps under false, the destroy steps under true.
+	stages map[bool]*stage
+	// shared holds the values of the connection that the steps inherit.
+	shared map[*hcl.Attribute]argument
+}
+
+func (in *instance) hasCreateSteps() bool {
+	return slices.ContainsFunc(in.block.Provisioners, func(p *config.Provisioner) bool { return !p.Destroy })
+}
+
+func (p *Planner) newInstance(block *config.Target, address string, key cty.Value, scope *eval.Scope) *instance {
+	in := &instance{
+		plan:  &plan.Instance{Address: address, Workspace: p.eval.Workspace, File: filepath.Base(block.DeclRange.Filename)},
+		block: block, key: key, scope: scope,
+		stages: map[bool]*stage{}, shared: map[*hcl.Attribute]argument{},
+	}
+	p.instances[in.plan] = in
+	return in
+}
+
+func (p *Planner) add(t *target, key cty.Value, scope *eval.Scope) {
+	address := t.block.Address()
+	if key != cty.NilVal {
+		address += "[" + sensitive.Reveal(key) + "]"
+	}
+	in := p.newInstance(t.block, address, key, scope)
+	t.instances = append(t.instances, in)
+	if text, ok := keyText(key); ok {
+		t.byKey[text] = in
+	}
+}
+
+func keyText(key cty.Value) (string, bool) {
+	if key == cty.NilVal {
+		return "", false
+	}
+	key, _ = key.Unmark()
+	if key, err := convert.Convert(key, cty.String); err == nil && key.IsKnown() && !key.IsNull() {
+		return key.AsString(), true
+	}
+	return "", false
+}
+
+// expand works out a target's instances, once.
+func (p *Planner) expand(block *config.Target) *target {
+	if t := p.targets[block]; t != nil {
+		return t
+	}
+	t := &target{block: block, byKey: map[string]*instance{}, vague: true}
+	p.targets[block] = t // A cycle finds it vague, and ordering reports it.
+	top := p.eval.Scope()
+	standIn, known := top, true
+	switch count, forEach := block.Args["count"], block.Args["for_each"]; {
+	case count != nil:
+		standIn, known = withCount(top, cty.UnknownVal(cty.Number)), p.expandCount(t, count)
+	case forEach != nil:
+		standIn, known = withEach(top, cty.UnknownVal(cty.String), cty.DynamicVal), p.expandForEach(t, forEach)
+	case block.FromState():
+		standIn = withEach(withCount(top, cty.UnknownVal(cty.Number)), cty.UnknownVal(cty.String), cty.DynamicVal)
+		standIn, known = standIn.With("self", cty.DynamicVal), p.expandResource(t)
+	default:
+		p.add(t, cty.NilVal, top)
+	}
+	t.vague = !known || p.eval.Checking && len(t.instances) == 0
+	if t.vague {
+		p.add(t, cty.NilVal, standIn)
+	}
+	return t
+}
+
+func withCount(scope *eval.Scope, index cty.Value) *eval.Scope {
+	return scope.With("count", cty.ObjectVal(map[string]cty.Value{"index": index}))
+}
+
+func withEach(scope *eval.Scope, key, value cty.Value) *eval.Scope {
+	return scope.With("each", entry(key, value))
+}
+
+func entry(key, value cty.Value) cty.Value {
+	return cty.ObjectVal(map[string]cty.Value{"key": key, "value": value})
+}
+
+// early evaluates an argument that is needed before anything runs. The value is
+// unknown only after an error, or when checking.
+func (p *Planner) early(scope *eval.Scope, name string, expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
+	value, diags := scope.Eval(expr)
+	if value.IsWhollyKnown() || diags.HasErrors() {
+		return value, diags
+	}
+	uses := p.eval.Config.Uses(expr)
+	if len(uses.Captured) > 0 || slices.ContainsFunc(uses.Targets, func(use *config.TargetUse) bool {
+		return use.Captures && (use.Name != "" || !p.eval.Checking)
+	}) {
+		return cty.DynamicVal, diag.Error(expr.Range(), "Captured value needed too early",
+			"%s is settled before anything runs, so it cannot use a captured value. "+
+				"For the keys of another target's instances, use keys(target.NAME).", name)
+	}
+	return value, diags
+}
+
+func (p *Planner) checkInstanceCount(n int, at hcl.Range) hcl.Diagnostics {
+	if n <= maxInstances-len(p.instances) {
+		return nil
+	}
+	return diag.Error(at, "Too many instances", "A configuration can have at most %d instances.", maxInstances)
+}
+
+func (p *Planner) expandCount(t *target, attr *hcl.Attribute) bool {
+	value, diags := p.early(p.eval.Scope(), attr.Name, attr.Expr)
+	value, _ = value.Unmark()
+	value, err := convert.Convert(value, cty.Number)
+	if t.diags = diags; err == nil && !value.IsKnown() {
+		return false
+	}
+	if err != nil || value.IsNull() || !value.AsBigFloat().IsInt() || value.AsBigFloat().Sign() < 0 {
+		t.diags = diag.Error(attr.Expr.Range(), "Invalid value for count", "It must be a whole number, zero or more.")
+		return false
+	}
+	n := maxInstances + 1
+	if exact, accuracy := value.AsBigFloat().Int64(); accuracy == big.Exact && exact <= maxInstances {
+		n = int(exact)
+	}
+	if t.diags = p.checkInstanceCount(n, attr.Expr.Range()); t.diags.HasErrors() {
+		return false
+	}
+	for i := range n {
+		index := cty.NumberIntVal(int64(i))
+		p.add(t, index, withCount(p.eval.Scope(), index))
+	}
+	return true
+}
+
+func (p *Planner) expandForEach(t *target, attr *hcl.Attribute) bool {
+	value, diags := p.early(p.eval.Scope(), attr.Name, attr.Expr)
+	value, problem := forEachCollection(value)
+	if t.diags = diags; problem != "" {
+		t.diags = diag.Error(attr.Expr.Range(), "Invalid value for for_each", "%s", problem)
+	}
+	if !value.IsKnown() {
+		return false
+	}
+	if t.diags = p.checkInstanceCount(value.LengthInt(), attr.Expr.Range()); t.diags.HasErrors() {
+		return false
+	}
+	for key, element := range value.Elements() {
+		p.add(t, key, withEach(p.eval.Scope(), key, element))
+	}
+	return true
+}
+
+// forEachCollection returns a map, an object or a set of strings, or an unknown
+// value and perhaps a problem.
+func forEachCollection(value cty.Value) (collection cty.Value, problem string) {
+	ty := value.Type()
+	keyed := ty.IsMapType() || ty.IsObjectType()
+	switch {
+	case value.IsMarked() || !keyed && value.ContainsMarked():
+		return cty.DynamicVal, "It is sensitive, and its keys would show in addresses. If they are no secret, use nonsensitive()."
+	case value.IsNull():
+		return cty.DynamicVal, "It is null. For no instances, give an empty map or list."
+	case keyed || ty == cty.DynamicPseudoType:
+		return value, ""
+	}
+	set, err := convert.Convert(value, cty.Set(cty.String))
+	switch {
+	case err != nil:
+		return cty.DynamicVal, "It must be a map, or a set or list of strings, not " + ty.FriendlyName() +
+			". To give a list of objects keys: { for x in LIST : x.name => x }"
+	case !set.IsWhollyKnown():
+		return cty.DynamicVal, ""
+	case slices.ContainsFunc(set.AsValueSlice(), cty.Value.IsNull):
+		return cty.DynamicVal, "One of its elements is null. compact() removes those."
+	}
+	return set, ""
+}
+
+func (p *Planner) expandResource(t *target) bool {
+	address, at, ok := p.resourceAddress(t)
+	if !ok || p.eval.Checking {
+		return false
+	}
+	found, diags := p.eval.Root.Instances(address, &at)
+	if t.diags = slices.Concat(diags, p.checkInstanceCount(len(found), at)); t.diags.HasErrors() {
+		return false
+	}
+	// The instances of several module instances need more than their own keys.
+	spread := slices.ContainsFunc(found, func(in tfmodule.Instance) bool { return resourceOf(in) != resourceOf(found[0]) })
+	for _, in := range found {
+		key := in.Key
+		if spread {
+			key = cty.StringVal(in.Address)
+		}
+		p.add(t, key, p.eval.ResourceScope(in))
+	}
+	return true
+}
+
+// resourceOf returns an instance's address without its key. A quoted key holds
+// no bare quote, so the last [" is where it starts.
+func resourceOf(in tfmodule.Instance) string {
+	opening := "["
+	switch {
+	case in.Key == cty.NilVal:
+		return in.Address
+	case in.Key.Type() == cty.String:
+		opening = `["`
+	}
+	inner := in.Address[:len(in.Address)-len(`"]`)]
+	return in.Address[:max(0, strings.LastIndex(inner, opening))]
+}
+
+func (p *Planner) resourceAddress(t *target) (address string, at hcl.Range, ok bool) {
+	if ref := t.block.ResourceRef; ref != nil {
+		at = ref.SourceRange()
+		return string(at.SliceBytes(p.eval.Parser.Files()[at.Filename].Bytes)), at, true
+	}
+	attr := t.block.Args["resource"]
+	value, diags := p.early(p.eval.Scope(), attr.Name, attr.Expr)
+	value, _ = value.Unmark()
+	if t.diags = diags; !value.IsKnown() {
+		return "", at, false
+	}
+	if value.IsNull() || value.Type() != cty.String {
+		t.diags = diag.Error(attr.Expr.Range(), "Invalid value for resource", "It must be an address, such as %s.", strconv.Quote("module.app.aws_instance.web"))
+		return "", at, false
+	}
+	return value.AsString(), attr.Expr.Range(), true
+}

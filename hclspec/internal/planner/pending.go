@@ -1,0 +1,166 @@
+package planner
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"tfprov/hclspec/internal/config"
+	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/eval"
+	"tfprov/hclspec/internal/funcs"
+	"tfprov/hclspec/internal/sensitive"
+	"tfprov/hclspec/plan"
+)
+
+// planned returns the step as the plan holds it.
+func (e *evaluation) planned() *plan.Step {
+	if len(e.unknown) == 0 || e.diags.HasErrors() {
+		e.slot.settled = map[*hcl.Attribute]argument{} // Nothing will ask again.
+		return e.step
+	}
+	step := &plan.Step{
+		Kind: e.step.Kind, Name: e.step.Name, Source: e.step.Source, Arguments: e.step.Arguments, Capture: e.step.Capture,
+		Pending: &plan.Pending{Needs: e.needs(), Resolver: resolver{e.planner, e.slot}, Identity: e.identity()},
+	}
+	if !e.connectionUnknown {
+		step.Connection = e.step.Connection
+	}
+	for _, file := range e.slot.files {
+		step.Pending.Files = append(step.Pending.Files, file.path)
+	}
+	return step
+}
+
+func (e *evaluation) identity() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s continue=%t\n", e.slot.kind, e.slot.block.ContinueOnFailure)
+	for _, attr := range slices.SortedFunc(slices.Values(config.InOrder(e.slot.block.Args)), byName) {
+		if arg, ok := e.arguments[attr.Name]; slices.Contains(e.unknown, attr) {
+			fmt.Fprintf(&text, "%s from %s\n", attr.Name, e.own.Identity(attr.Expr))
+		} else if ok {
+			fmt.Fprintf(&text, "%s = %s\n", attr.Name, sensitive.Reveal(arg.Value))
+		}
+	}
+	return text.String()
+}
+
+func byName(a, b *hcl.Attribute) int { return strings.Compare(a.Name, b.Name) }
+
+// needs returns the captured values that the unknown arguments refer to.
+func (e *evaluation) needs() (needs []plan.CaptureRef) {
+	seen := map[*slot]bool{}
+	add := func(s *stage, before int, name string) {
+		for _, producer := range s.producers {
+			if producer.index < before && (name == "" || name == producer.capture.Name) && !seen[producer] {
+				seen[producer] = true
+				needs = append(needs, plan.CaptureRef{Instance: producer.instance.plan, Name: producer.capture.Name})
+			}
+		}
+	}
+	for _, attr := range e.unknown {
+		uses := e.planner.eval.Config.Uses(attr.Expr)
+		for _, use := range uses.Captured {
+			add(e.slot.stage, e.slot.index, use.Name)
+		}
+		for _, use := range uses.Targets {
+			for _, in := range e.instancesOf(use) {
+				// A target that captures nothing has not been laid out.
+				if s := in.stages[e.planner.opts.Destroy]; s != nil {
+					add(s, len(s.slots), use.Name)
+				}
+			}
+		}
+	}
+	return needs
+}
+
+func (e *evaluation) instancesOf(use *config.TargetUse) []*instance {
+	t := e.planner.expand(use.Target)
+	if !use.Captures {
+		return nil
+	}
+	if use.Key == nil {
+		return t.instances
+	}
+	key, _ := e.own.Eval(use.Key)
+	text, known := keyText(key)
+	if !known {
+		return t.instances
+	}
+	if in := t.byKey[text]; in != nil {
+		return []*instance{in}
+	}
+	return nil
+}
+
+type resolver struct {
+	planner *Planner
+	slot    *slot
+}
+
+// Resolve implements [plan.Resolver].
+func (r resolver) Resolve(captured map[plan.CaptureRef]string) (*plan.Step, error) {
+	p := r.planner
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	known := eval.Captures{}
+	for ref, text := range captured {
+		known[ref] = text
+		if producer := p.producerOf(ref); producer != nil && producer.capture.Sensitive {
+			p.eval.Tracker.Add(cty.StringVal(text).Mark(funcs.Sensitive))
+		}
+	}
+	e := p.evaluate(r.slot, known)
+	if !e.diags.HasErrors() && len(e.unknown) > 0 {
+		e.report(diag.Error(e.unknown[0].Expr.Range(), "Captured value missing", "%s needs a value that was not captured.", e.unknown[0].Name))
+	}
+	if e.diags.HasErrors() {
+		return nil, errors.Join(p.eval.Tracker.Scrub(e.diags).Errs()...)
+	}
+	return e.step, nil
+}
+
+func (p *Planner) producerOf(ref plan.CaptureRef) *slot {
+	if in := p.instances[ref.Instance]; in != nil && in.stages[p.opts.Destroy] != nil {
+		return in.stages[p.opts.Destroy].producer(ref.Name)
+	}
+	return nil
+}
+
+// checkProducers builds the instances that were not selected but capture
+// something that is needed, and requires that their steps may run again.
+func (p *Planner) checkProducers(targets []*plan.Target) {
+	selected := map[*plan.Instance]bool{}
+	var queue []*plan.Step
+	for _, t := range targets {
+		for _, in := range t.Instances {
+			selected[in] = true
+			queue = append(queue, in.Steps...)
+		}
+	}
+	seen := map[plan.CaptureRef]bool{}
+	for i := 0; i < len(queue); i++ {
+		if queue[i].Pending == nil {
+			continue
+		}
+		for _, ref := range queue[i].Pending.Needs {
+			if selected[ref.Instance] || seen[ref] {
+				continue
+			}
+			seen[ref] = true
+			producer := p.producerOf(ref)
+			queue = append(queue, p.build(producer.instance).Steps[producer.index])
+			if !producer.capture.Rerun && len(p.opts.Targets) > 0 {
+				p.diags.Add(ref.Instance.Address, diag.Error(producer.block.DeclRange, "Captured value left out by -target",
+					"The step at %s:%d needs %q from %s, which is not selected. Select it too, "+
+						"or set capture_rerun = true on this step if it is safe to run again by itself.",
+					queue[i].Source.Filename, queue[i].Source.Line, ref.Name, ref.Instance.Address))
+			}
+		}
+	}
+}

@@ -1,0 +1,159 @@
+// Package planner expands targets into instances and steps, and makes a plan of
+// those that are selected.
+package planner
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"tfprov/hclspec/internal/config"
+	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/eval"
+	"tfprov/hclspec/internal/steps"
+	"tfprov/hclspec/plan"
+)
+
+// The limits on what one configuration expands to.
+const (
+	maxInstances = 100_000
+	maxSteps     = 1_000_000
+)
+
+// Options says what to plan.
+type Options struct {
+	Destroy       bool
+	HostKeyPolicy plan.HostKeyPolicy
+	// Targets are the -target addresses.
+	Targets []string
+	// Shard, counted from 1, selects one of Shards parts. Zero selects all.
+	Shard, Shards int
+}
+
+// Planner makes one plan.
+type Planner struct {
+	opts        Options
+	eval        *eval.Evaluator
+	diags       diag.Collector
+	connections steps.Connections
+	targets     map[*config.Target]*target
+	instances   map[*plan.Instance]*instance
+	sources     map[*config.Provisioner]plan.Source
+	stepCount   int
+	// mu lets one pending step at a time use the evaluator.
+	mu sync.Mutex
+}
+
+// New returns a planner, and lets the evaluator ask it for targets' values.
+func New(e *eval.Evaluator, opts Options) *Planner {
+	p := &Planner{
+		opts:        opts,
+		eval:        e,
+		connections: steps.Connections{HostKeyPolicy: opts.HostKeyPolicy},
+		targets:     map[*config.Target]*target{},
+		instances:   map[*plan.Instance]*instance{},
+		sources:     map[*config.Provisioner]plan.Source{},
+	}
+	e.TargetValue = p.targetValue
+	return p
+}
+
+// Plan evaluates the selected instances of the configuration.
+func (p *Planner) Plan() ([]*plan.Target, hcl.Diagnostics) {
+	order, diags := p.eval.Config.Order(p.opts.Destroy)
+	p.diags.Add("", diags)
+	chosen := p.selectTargets(order)
+	p.checkShardable(chosen)
+
+	var targets []*plan.Target
+	for _, c := range chosen {
+		t := &plan.Target{Address: c.target.block.Address()}
+		for _, in := range c.instances {
+			if p.inShard(in) {
+				t.Instances = append(t.Instances, p.build(in))
+			}
+		}
+		p.diags.Add("", p.batches(c.target.block, t))
+		targets = append(targets, t)
+	}
+	p.checkProducers(targets)
+	return p.finish(targets)
+}
+
+// finish drops what has nothing to do, and checks the local files of the rest.
+func (p *Planner) finish(targets []*plan.Target) ([]*plan.Target, hcl.Diagnostics) {
+	for _, t := range targets {
+		t.Instances = slices.DeleteFunc(t.Instances, func(in *plan.Instance) bool {
+			// Destroying clears the record, also of an instance without steps.
+			return len(in.Steps) == 0 && (!p.opts.Destroy || !p.instances[in].hasCreateSteps())
+		})
+	}
+	targets = slices.DeleteFunc(targets, func(t *plan.Target) bool { return len(t.Instances) == 0 })
+	p.checkLocalFiles(targets)
+	return targets, p.diags.All()
+}
+
+// Validate evaluates every step of every target, with an evaluator that is only
+// checking.
+func (p *Planner) Validate() hcl.Diagnostics {
+	_, diags := p.eval.Config.Order(true)
+	p.diags.Add("", diags)
+	p.diags.Add("", p.eval.CheckDeclarations())
+	for _, block := range p.eval.Config.Targets {
+		t := p.expand(block)
+		p.diags.Add("", t.diags)
+		p.diags.Add("", p.batches(block, &plan.Target{}))
+		for _, in := range t.instances {
+			p.diags.Add(in.plan.Address, p.identify(in))
+			for _, destroy := range []bool{false, true} {
+				slots, diags := p.slots(in, destroy)
+				for _, s := range slots {
+					e := p.evaluate(s, nil)
+					diags = slices.Concat(diags, e.diags, e.lint())
+				}
+				p.diags.Add(in.plan.Address, diags)
+			}
+		}
+	}
+	return p.diags.All()
+}
+
+// build evaluates an instance's steps, once.
+func (p *Planner) build(in *instance) *plan.Instance {
+	if in.built {
+		return in.plan
+	}
+	in.built = true
+	slots, diags := p.slots(in, p.opts.Destroy)
+	diags = slices.Concat(p.identify(in), diags)
+	for _, s := range slots {
+		e := p.evaluate(s, nil)
+		diags = diag.Merge(diags, e.diags)
+		s.files = e.localFiles()
+		in.plan.Steps = append(in.plan.Steps, e.planned())
+	}
+	p.diags.Add(in.plan.Address, diags)
+	in.plan.RecordConnection = p.recordConnection(in)
+	return in.plan
+}
+
+// recordConnection ignores mistakes in create steps during a destroy run, since
+// they must not keep the destroy steps from running.
+func (p *Planner) recordConnection(in *instance) *plan.Connection {
+	slots, _ := p.slots(in, false)
+	for i, s := range slots {
+		switch {
+		case s.disabled || s.kind == plan.KindLocalExec:
+		case !p.opts.Destroy:
+			return in.plan.Steps[i].Connection
+		default:
+			e := p.newEvaluation(s, nil)
+			if e.connect(); e.diags.HasErrors() || len(e.unknown) > 0 {
+				return nil
+			}
+			return e.step.Connection
+		}
+	}
+	return nil
+}

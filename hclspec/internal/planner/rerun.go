@@ -1,0 +1,64 @@
+package planner
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"tfprov/hclspec/internal/config"
+	"tfprov/hclspec/internal/sensitive"
+	"tfprov/hclspec/internal/tfmodule"
+	"tfprov/hclspec/plan"
+)
+
+// Rerun evaluates the resources' own provisioners, given dependencies first.
+func (p *Planner) Rerun(resources []tfmodule.Resource) ([]*plan.Target, hcl.Diagnostics) {
+	var targets []*plan.Target
+	blocks := map[hcl.Range]*config.Target{}
+	for _, r := range resources {
+		// The instances of a module share their blocks.
+		block := blocks[r.DeclRange]
+		if block == nil {
+			block = p.decodeResource(r)
+			blocks[r.DeclRange] = block
+		}
+		if diags := p.checkInstanceCount(len(r.Instances), r.DeclRange); diags.HasErrors() {
+			return nil, diags
+		}
+		t := &plan.Target{Address: r.Address}
+		for _, found := range r.Instances {
+			in := p.newInstance(block, found.Address, found.Key, p.eval.TerraformScope(found))
+			in.plan.Triggers = stateTriggers(found)
+			if p.inShard(in) {
+				t.Instances = append(t.Instances, p.build(in))
+			}
+		}
+		targets = append(targets, t)
+	}
+	if p.opts.Destroy {
+		slices.Reverse(targets)
+	}
+	return p.finish(targets)
+}
+
+func (p *Planner) decodeResource(r tfmodule.Resource) *config.Target {
+	block, diags := config.DecodeResource(r.DeclRange, r.Connection, r.Provisioners)
+	if parts := strings.Split(r.Address, "."); len(parts) >= 2 {
+		block.Header = `resource "` + parts[len(parts)-2] + `" "` + parts[len(parts)-1] + `"`
+	}
+	for _, text := range block.ConstantCredentials() {
+		p.eval.Tracker.AddCredential(text)
+	}
+	p.diags.Add("", diags)
+	return block
+}
+
+func stateTriggers(in tfmodule.Instance) string {
+	for _, name := range []string{"triggers", "triggers_replace"} {
+		if value, diags := hcl.GetAttr(in.Self, name, nil); !diags.HasErrors() && !value.IsNull() {
+			return sensitive.Reveal(value)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,162 @@
+package planner
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"tfprov/hclspec/internal/config"
+	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/textfile"
+	"tfprov/hclspec/plan"
+)
+
+// choice is a target and those of its instances that -target selects.
+type choice struct {
+	target    *target
+	instances []*instance
+}
+
+func (p *Planner) selectTargets(order []*config.Target) (chosen []choice) {
+	whole, some, single := map[*config.Target]bool{}, map[*config.Target]bool{}, map[*instance]bool{}
+	for _, address := range p.opts.Targets {
+		block, in, diags := p.find(address)
+		p.diags.Add("", diags)
+		whole[block], some[block], single[in] = whole[block] || in == nil, true, true
+	}
+	for _, block := range order {
+		if len(p.opts.Targets) > 0 && !some[block] {
+			continue
+		}
+		t := p.expand(block)
+		p.diags.Add("", t.diags)
+		chosen = append(chosen, choice{t, slices.DeleteFunc(slices.Clone(t.instances), func(in *instance) bool {
+			return len(p.opts.Targets) > 0 && !whole[block] && !single[in]
+		})})
+	}
+	return chosen
+}
+
+// find returns what a -target names. The instance is nil for a whole target.
+func (p *Planner) find(address string) (*config.Target, *instance, hcl.Diagnostics) {
+	var names []string
+	for _, block := range p.eval.Config.Targets {
+		names = append(names, block.Address())
+		for _, name := range []string{block.Address(), block.Root + "." + block.Name} {
+			if address == name {
+				return block, nil, nil
+			}
+			if key, ok := strings.CutPrefix(address, name+"["); ok && strings.HasSuffix(key, "]") {
+				return p.findInstance(block, address, strings.TrimSuffix(key, "]"))
+			}
+		}
+	}
+	name, _, _ := strings.Cut(address, "[")
+	return nil, nil, diag.Error(hcl.Range{}, "Unknown target", "-target=%s matches nothing.%s The targets are: %s.",
+		address, diag.Suggest(name, names), firstFew(names))
+}
+
+// findInstance also takes a key whose quotes the shell has eaten.
+func (p *Planner) findInstance(block *config.Target, address, key string) (*config.Target, *instance, hcl.Diagnostics) {
+	if expr, diags := textfile.ParseExpression(key, "-target"); strings.HasPrefix(key, `"`) && !diags.HasErrors() {
+		value, _ := expr.Value(nil)
+		key, _ = keyText(value)
+	}
+	t := p.expand(block)
+	if in := t.byKey[key]; in != nil || t.vague {
+		return block, in, nil
+	}
+	var addresses []string
+	for _, in := range t.instances {
+		addresses = append(addresses, in.plan.Address)
+	}
+	return nil, nil, diag.Error(hcl.Range{}, "Unknown instance", "-target=%s matches nothing. The instances of %s are: %s.",
+		address, block.Address(), firstFew(addresses))
+}
+
+func firstFew(names []string) string {
+	const most = 10
+	switch {
+	case len(names) == 0:
+		return "none"
+	case len(names) > most:
+		return strings.Join(names[:most], ", ") + " and " + strconv.Itoa(len(names)-most) + " more"
+	}
+	return strings.Join(names, ", ")
+}
+
+// inShard goes by the key alone. An instance thus stays in its shard as others
+// come and go, and one host's instances in several targets keep their order.
+func (p *Planner) inShard(in *instance) bool {
+	if p.opts.Shards <= 1 {
+		return true
+	}
+	var n uint64
+	if key, ok := keyText(in.key); ok && in.key.Type() == cty.Number {
+		n, _ = strconv.ParseUint(key, 10, 64) // An index is a whole number.
+	} else if ok {
+		sum := sha256.Sum256([]byte(key))
+		n = binary.BigEndian.Uint64(sum[:])
+	}
+	return n%uint64(p.opts.Shards) == uint64(p.opts.Shard-1)
+}
+
+// checkShardable gives every shard the same answer, so that none runs alone.
+func (p *Planner) checkShardable(chosen []choice) {
+	if p.opts.Shards <= 1 {
+		return
+	}
+	for _, c := range chosen {
+		whole := &plan.Target{Instances: make([]*plan.Instance, len(c.instances))}
+		if p.batches(c.target.block, whole); whole.Serial > 0 && whole.Serial < len(c.instances) {
+			p.diags.Add("", diag.Error(c.target.block.Args["serial"].Range, "Cannot shard a target with serial",
+				"Shards run at the same time, so more of %s could be down at once than serial allows. Run it without -shard.", c.target.block.Address()))
+		}
+		for _, use := range p.eval.Config.TargetUses(c.target.block, p.opts.Destroy) {
+			selected := slices.ContainsFunc(chosen, func(other choice) bool { return other.target.block == use.Target })
+			if selected && use.Captures && use.Target.Captures(p.opts.Destroy) {
+				p.diags.Add("", diag.Error(use.Range, "Cannot shard across captured values",
+					"%s needs what %s captures, which may run in another shard. Run without -shard; or run %[2]s first, "+
+						"set capture_rerun = true on its step, and shard with -target=%[1]s.", c.target.block.Address(), use.Target.Address()))
+			}
+		}
+	}
+}
+
+// batches sets the Serial and MaxFailPercentage of a target that has its instances.
+func (p *Planner) batches(block *config.Target, t *plan.Target) (diags hcl.Diagnostics) {
+	read := func(name, rule string, accept func(n float64, percent bool) bool) {
+		attr := block.Args[name]
+		if attr == nil {
+			return
+		}
+		value, more := p.early(p.eval.Scope(), name, attr.Expr)
+		if diags = append(diags, more...); !value.IsKnown() || value.IsNull() {
+			return
+		}
+		text, _ := keyText(value)
+		text, percent := strings.CutSuffix(text, "%")
+		if n, err := strconv.ParseFloat(text, 64); err != nil || !accept(n, percent) {
+			diags = append(diags, diag.Error(attr.Expr.Range(), "Invalid value for "+name, "It must be %s.", rule)...)
+		}
+	}
+	read("serial", `a whole number from 1 up, or a share such as "25%"`, func(n float64, percent bool) bool {
+		if percent {
+			t.Serial = max(1, int(n*float64(len(t.Instances))/100))
+			return n > 0 && n <= 100
+		}
+		t.Serial = int(min(n, maxInstances))
+		return n >= 1 && n == math.Trunc(n)
+	})
+	read("max_fail_percentage", "a number from 0 to 100", func(n float64, _ bool) bool {
+		t.MaxFailPercentage = n
+		return n >= 0 && n <= 100
+	})
+	return diags
+}

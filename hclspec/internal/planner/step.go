@@ -1,0 +1,200 @@
+package planner
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"tfprov/hclspec/internal/config"
+	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/eval"
+	"tfprov/hclspec/internal/schema"
+	"tfprov/hclspec/internal/steps"
+	"tfprov/hclspec/plan"
+)
+
+// argument is an evaluated argument.
+type argument struct {
+	steps.Arg
+	// written is the value before conversion, with its marks.
+	written  cty.Value
+	suppress bool
+}
+
+// evaluation is one evaluation of a step: for the plan, or with captured values.
+type evaluation struct {
+	planner    *Planner
+	slot       *slot
+	outer, own *eval.Scope
+	step       *plan.Step
+	// unknown are the arguments that wait for captured values.
+	unknown           []*hcl.Attribute
+	connectionUnknown bool
+	arguments         map[string]argument
+	diags             hcl.Diagnostics
+}
+
+func (p *Planner) newEvaluation(s *slot, known eval.Captures) *evaluation {
+	e := &evaluation{planner: p, slot: s, step: &plan.Step{}, arguments: map[string]argument{}}
+	e.outer, e.own = s.scopes(known)
+	return e
+}
+
+func (e *evaluation) report(diags hcl.Diagnostics) { e.diags = diag.Merge(e.diags, diags) }
+
+// evaluate evaluates a step as far as known allows.
+func (p *Planner) evaluate(s *slot, known eval.Captures) *evaluation {
+	e := p.newEvaluation(s, known)
+	step := e.step
+	step.Kind, step.Source = s.kind, p.source(s)
+	if name, ok := e.header("name"); ok {
+		step.Name = name.AsString()
+	}
+	if enabled, ok := e.header("enabled"); ok && enabled.False() && !p.eval.Checking {
+		step.Disabled, e.unknown = true, nil
+		return e
+	}
+	step.Capture, step.ContinueOnFailure = s.capture, s.block.ContinueOnFailure
+	e.connect()
+
+	block := steps.Block{DeclRange: s.block.DeclRange, Args: map[string]steps.Arg{}}
+	for _, attr := range config.InOrder(s.block.Args) {
+		if arg, ok := e.stepArgument(attr); ok {
+			block.Args[attr.Name], e.arguments[attr.Name] = arg.Arg, arg
+			step.SuppressOutput = step.SuppressOutput || arg.suppress
+		}
+	}
+	e.report(e.withoutFollowUps(steps.Fill(step, block)))
+	if !p.eval.Checking {
+		e.display()
+	}
+	return e
+}
+
+// withoutFollowUps drops complaints of arguments that are only misspelt.
+func (e *evaluation) withoutFollowUps(diags hcl.Diagnostics) hcl.Diagnostics {
+	return slices.DeleteFunc(diags, func(d *hcl.Diagnostic) bool {
+		return e.slot.block.Faulty && strings.HasPrefix(d.Summary, "Missing ")
+	})
+}
+
+// stepArgument refuses, unless it is null, an argument that a dynamic block
+// gives for the sake of another kind.
+func (e *evaluation) stepArgument(attr *hcl.Attribute) (argument, bool) {
+	if ty, ok := schema.Provisioners[e.slot.kind][attr.Name]; ok {
+		return e.argument(attr, ty, e.own), true
+	}
+	value, diags := e.own.Eval(attr.Expr)
+	if e.report(diags); value.IsKnown() && !value.IsNull() {
+		e.report(diag.Error(attr.NameRange, "Unsupported argument", "A %s provisioner takes no %q. Make it null for this type.", e.slot.kind, attr.Name))
+	}
+	return argument{}, false
+}
+
+func (e *evaluation) argument(attr *hcl.Attribute, ty cty.Type, scope *eval.Scope) argument {
+	if arg, ok := e.slot.settled[attr]; ok {
+		return arg
+	}
+	written, suppress, diags := scope.Argument(attr.Expr)
+	bare, _ := written.UnmarkDeep()
+	value, more := convertArgument(attr, bare, ty)
+	e.report(slices.Concat(diags, more))
+	arg := argument{steps.Arg{Value: value, Range: attr.Expr.Range()}, written, suppress}
+	switch {
+	case !value.IsWhollyKnown():
+		arg.NotNull = scope.NeverNull(attr.Expr, bare)
+		if !slices.Contains(e.unknown, attr) {
+			e.unknown = append(e.unknown, attr)
+		}
+	case !scope.Resolving():
+		e.slot.settled[attr] = arg
+	}
+	return arg
+}
+
+func (e *evaluation) display() {
+	for _, attr := range config.InOrder(e.slot.block.Args) {
+		arg, ok := e.arguments[attr.Name]
+		if !ok || arg.Value.IsNull() {
+			continue
+		}
+		if !arg.Value.IsWhollyKnown() {
+			arg.written = e.own.Sketch(attr.Expr)
+		}
+		e.step.Arguments = append(e.step.Arguments, plan.Argument{Name: attr.Name, Value: e.planner.eval.Tracker.Show(arg.written)})
+	}
+}
+
+// connect sets the step's Connection and Reconnect.
+func (e *evaluation) connect() {
+	block, before := e.slot.block, len(e.unknown)
+	merged := e.slot.instance.block.Connection.With(block.Connection)
+	switch {
+	case block.Reconnect != nil && (e.slot.kind == plan.KindLocalExec || e.slot.kind == plan.KindFile || e.slot.kind == plan.KindWait):
+		e.report(diag.Error(block.Reconnect.DeclRange, "Unsupported block", "Only remote-exec and reboot take a reconnect block."))
+	case e.slot.kind == plan.KindLocalExec:
+	case merged == nil:
+		e.report(e.withoutFollowUps(diag.Error(block.DeclRange, "Missing connection",
+			"A %s provisioner needs a connection block: inside it, in its target, or at the top of its own file.", e.slot.kind)))
+	default:
+		e.step.Connection = e.connection(merged)
+		e.connectionUnknown = len(e.unknown) > before
+		if block.Reconnect != nil {
+			e.step.Reconnect = e.connection(merged.With(block.Reconnect))
+		}
+	}
+}
+
+func (e *evaluation) connection(merged *config.Connection) *plan.Connection {
+	block := steps.Block{DeclRange: merged.DeclRange, Args: map[string]steps.Arg{}}
+	for _, attr := range config.InOrder(merged.Args) {
+		arg := e.connectionArgument(attr)
+		block.Args[attr.Name] = arg.Arg
+		// The banner shows hosts and users, so even a short secret is masked there.
+		hidden := arg.suppress || slices.Contains(schema.Credentials, attr.Name)
+		if v := arg.Value; hidden && v.Type() == cty.String && v.IsKnown() && !v.IsNull() {
+			e.planner.eval.Tracker.AddCredential(v.AsString())
+		}
+	}
+	conn, diags := e.planner.connections.Decode(block)
+	if !merged.Faulty {
+		e.report(diags)
+	}
+	return conn
+}
+
+// connectionArgument gives all steps of an instance one value for an argument
+// that they inherit.
+func (e *evaluation) connectionArgument(attr *hcl.Attribute) argument {
+	in, ty := e.slot.instance, schema.Connection[attr.Name]
+	if outer := in.block.Connection; outer == nil || outer.Args[attr.Name] != attr {
+		return e.argument(attr, ty, e.own)
+	}
+	arg, ok := in.shared[attr]
+	if !ok {
+		arg = e.argument(attr, ty, e.outer)
+		if _, settled := e.slot.settled[attr]; settled && len(e.planner.eval.Config.Uses(attr.Expr).Captured) == 0 {
+			in.shared[attr] = arg
+		}
+	}
+	return arg
+}
+
+func (p *Planner) source(s *slot) plan.Source {
+	source, ok := p.sources[s.block]
+	if ok {
+		return source
+	}
+	at := s.block.DeclRange
+	source = plan.Source{Filename: at.Filename, Line: at.Start.Line, Block: s.instance.block.Header}
+	if file := p.eval.Parser.Files()[at.Filename]; file != nil {
+		start := bytes.LastIndexByte(file.Bytes[:at.Start.Byte], '\n') + 1
+		line, _, _ := bytes.Cut(file.Bytes[start:], []byte("\n"))
+		source.Text = string(line)
+	}
+	p.sources[s.block] = source
+	return source
+}

@@ -1,0 +1,105 @@
+// Package schema lists the arguments of every block.
+package schema
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"tfprov/hclspec/plan"
+)
+
+// Arguments maps the name of each argument to the type that it is converted to.
+type Arguments map[string]cty.Type
+
+// Names returns the names, sorted.
+func (a Arguments) Names() []string { return slices.Sorted(maps.Keys(a)) }
+
+var (
+	text     = cty.String
+	flag     = cty.Bool
+	number   = cty.Number
+	duration = cty.String
+	texts    = cty.List(cty.String)
+	codes    = cty.List(cty.Number)
+	mapping  = cty.Map(cty.String)
+)
+
+// Connection serves connection and reconnect blocks.
+var Connection = Arguments{
+	"type": text, "host": text, "port": number, "user": text, "password": text,
+	"timeout": duration, "script_path": text, "target_platform": text,
+	"private_key": text, "private_key_passphrase": text, "certificate": text, "host_key": text,
+	"agent": flag, "agent_identity": text, "agent_forwarding": flag,
+	"bastion_host": text, "bastion_port": number, "bastion_user": text, "bastion_password": text,
+	"bastion_private_key": text, "bastion_certificate": text, "bastion_host_key": text,
+	"proxy_scheme": text, "proxy_host": text, "proxy_port": number,
+	"proxy_user_name": text, "proxy_user_password": text, "proxy_command": text,
+	"https": flag, "insecure": flag, "use_ntlm": flag, "cacert": text,
+	"sudo_password": text, "ssh_config": text, "known_hosts": text, "host_key_policy": text,
+	"keepalive_timeout": duration, "reuse_connection": flag,
+}
+
+// Credentials are the connection arguments that are always masked.
+var Credentials = []string{
+	"password", "private_key", "private_key_passphrase", "sudo_password",
+	"bastion_password", "bastion_private_key", "proxy_user_password",
+}
+
+var (
+	everyStep = Arguments{
+		"name": text, "enabled": flag, "timeout": duration, "max_retries": number,
+		"retry_delay": duration, "pause_before": duration, "pause_after": duration,
+	}
+	everyExec = Arguments{
+		"environment": mapping, "interpreter": texts, "valid_exit_codes": codes,
+		"capture": text, "capture_sensitive": flag, "capture_rerun": flag,
+	}
+	everyReboot = Arguments{
+		"reboot_command": text, "reboot_timeout": duration, "test_command": text, "boot_id_command": text,
+	}
+)
+
+// Provisioners holds each kind's arguments, but for [Keywords].
+var Provisioners = map[plan.Kind]Arguments{
+	plan.KindRemoteExec: union(everyStep, everyExec, everyReboot, Arguments{
+		"inline": texts, "script": text, "scripts": texts,
+		"errexit": flag, "pty": flag, "resumable": flag, "sudo": flag,
+		"allow_missing_exit_status": flag, "expect_disconnect": flag, "disconnect_timeout": duration,
+		"reboot": text, "reboot_exit_codes": codes, "max_reboots": number,
+	}),
+	plan.KindLocalExec: union(everyStep, everyExec, Arguments{
+		"command": text, "working_dir": text, "quiet": flag,
+	}),
+	plan.KindFile: union(everyStep, Arguments{
+		"source": text, "content": text, "destination": text, "direction": text,
+		"sudo": flag, "permissions": text, "owner": text, "group": text,
+	}),
+	plan.KindReboot: union(everyStep, everyReboot, Arguments{"if_required": flag, "local_command": text}),
+	plan.KindWait:   union(everyStep, Arguments{"cloud_init": flag, "command": text, "interval": duration}),
+}
+
+// The arguments of the blocks whose values have no one type.
+var (
+	Keywords   = []string{"on_failure", "when"}
+	Variable   = []string{"default", "description", "ephemeral", "nullable", "sensitive", "type"}
+	Validation = []string{"condition", "error_message"}
+	Dynamic    = []string{"for_each", "iterator", "labels"}
+	Target     = slices.Concat(everyTarget, []string{"resource", "triggers"})
+	// Resources are the resource types that can stand in a .prov.hcl file.
+	Resources = map[string][]string{
+		"null_resource":  slices.Concat(everyTarget, []string{"provider", "triggers"}),
+		"terraform_data": slices.Concat(everyTarget, []string{"input", "provider", "triggers_replace"}),
+	}
+
+	everyTarget = []string{"count", "depends_on", "for_each", "max_fail_percentage", "serial"}
+)
+
+func union(parts ...Arguments) Arguments {
+	all := Arguments{}
+	for _, part := range parts {
+		maps.Copy(all, part)
+	}
+	return all
+}

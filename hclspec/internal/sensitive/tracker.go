@@ -1,0 +1,184 @@
+// Package sensitive decides which strings are secrets.
+//
+// A mark says only that a value holds something sensitive. To mask the password
+// in "echo ${var.pw} done" and leave the rest, the [Tracker] registers values
+// where they enter, and function results only where the function has changed a
+// secret beyond recognition.
+package sensitive
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"tfprov/hclspec/internal/funcs"
+	"tfprov/hclspec/secret"
+)
+
+// Tracker fills a [secret.Set]. It is not safe for concurrent use.
+type Tracker struct {
+	secrets *secret.Set
+	// known is secrets without the credentials, which carry no mark.
+	known secret.Set
+	// short holds the secrets that cannot be masked, and whether they were
+	// computed rather than read.
+	short map[string]bool
+	// plain holds strings that took the mark of a collection that they joined.
+	plain map[string]bool
+	any   bool
+}
+
+// NewTracker returns a tracker that adds to secrets.
+func NewTracker(secrets *secret.Set) *Tracker {
+	return &Tracker{secrets: secrets, short: map[string]bool{}, plain: map[string]bool{}}
+}
+
+// Add registers the sensitive strings and numbers in a value from outside.
+func (t *Tracker) Add(v cty.Value) {
+	for text, marked := range leaves(v) {
+		if marked {
+			t.add(text, false)
+		}
+	}
+}
+
+// AddCredential registers a password or key.
+func (t *Tracker) AddCredential(text string) {
+	if text != "" {
+		t.any = true
+		t.secrets.AddCredential(text)
+	}
+}
+
+func (t *Tracker) add(text string, computed bool) {
+	t.any = true
+	t.known.Add(text)
+	if !t.secrets.Add(text) {
+		text = strings.TrimSpace(text)
+		t.short[text] = t.short[text] || computed
+	}
+}
+
+// Call registers what a function has derived from sensitive arguments.
+func (t *Tracker) Call(call funcs.Call) {
+	switch call.Name {
+	case "sensitive":
+		t.Add(call.Result)
+		return
+	case "length", "try", "nonsensitive":
+		return
+	case "templatefile", "templatestring":
+		// The calls within the template have been seen already.
+		if !call.Args[0].IsMarked() {
+			return
+		}
+	}
+	given, wanted, recognisable := map[string]bool{}, 0, true
+	for text, marked := range leaves(call.Args...) {
+		given[text] = given[text] || marked
+		if marked && !t.plain[text] && strings.TrimSpace(text) != "" {
+			n := t.count(text)
+			wanted, recognisable = wanted+n, recognisable && n > 0
+		}
+	}
+	var fresh []string
+	found := 0
+	for text, marked := range leaves(call.Result) {
+		found += t.count(text)
+		if wasMarked, passed := given[text]; marked && !passed {
+			fresh = append(fresh, text)
+		} else if marked && !wasMarked {
+			t.plain[text] = true
+		}
+	}
+	intact := recognisable && wanted > 0 && found >= wanted
+	for _, text := range fresh {
+		if !intact || t.count(text) == 0 {
+			t.add(text, true)
+		}
+	}
+}
+
+// count returns the number of secrets in text. Each line of one counts, so that
+// a change to any of them shows.
+func (t *Tracker) count(text string) int {
+	n := 0
+	for line := range strings.Lines(text) {
+		n += strings.Count(t.known.Mask(line), secret.Placeholder)
+	}
+	return n
+}
+
+// Settle takes the final value of an argument. It registers what is sensitive in
+// it and was not recognised, and reports whether it holds a secret that is too
+// short to mask.
+func (t *Tracker) Settle(v cty.Value, expr hcl.Expression, ctx *hcl.EvalContext) (suppress bool) {
+	for text, marked := range leaves(v) {
+		if !marked || t.plain[text] {
+			continue
+		}
+		masked := t.known.Mask(text)
+		short := t.holdsShort(masked, expr, ctx)
+		if masked == text && !short && !isLiteralIn(expr, text) {
+			t.add(text, true)
+			_, short = t.short[strings.TrimSpace(text)]
+		}
+		suppress = suppress || short
+	}
+	return suppress
+}
+
+// holdsShort asks more than that a short secret occurs in text, as it may by
+// chance: it must also be in something sensitive that expr reads.
+func (t *Tracker) holdsShort(text string, expr hcl.Expression, ctx *hcl.EvalContext) bool {
+	var candidates []string
+	for short, computed := range t.short {
+		if strings.Contains(text, short) {
+			if computed {
+				return true
+			}
+			candidates = append(candidates, short)
+		}
+	}
+	if len(candidates) == 0 {
+		return false
+	}
+	readsSensitive := false
+	for _, ref := range expr.Variables() {
+		value, _ := ref.TraverseAbs(ctx)
+		for read, marked := range leaves(value) {
+			readsSensitive = readsSensitive || marked
+			if marked && slices.ContainsFunc(candidates, func(short string) bool { return strings.Contains(t.known.Mask(read), short) }) {
+				return true
+			}
+		}
+	}
+	return !readsSensitive
+}
+
+// Scrub returns diags with no secret in their words or in the values that they
+// would show.
+func (t *Tracker) Scrub(diags hcl.Diagnostics) hcl.Diagnostics {
+	if !t.any {
+		return diags
+	}
+	var pairs []string
+	for short := range t.short {
+		pairs = append(pairs, strconv.Quote(short), secret.Placeholder)
+	}
+	shorts := strings.NewReplacer(pairs...)
+	var clean hcl.Diagnostics
+	for _, d := range diags {
+		clean = append(clean, &hcl.Diagnostic{
+			Severity: d.Severity,
+			Summary:  d.Summary,
+			Detail:   t.secrets.Mask(shorts.Replace(d.Detail)),
+			Subject:  d.Subject,
+			Context:  d.Context,
+		})
+	}
+	return clean
+}

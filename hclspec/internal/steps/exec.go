@@ -1,0 +1,124 @@
+package steps
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"tfprov/hclspec/plan"
+)
+
+// shellName is a variable that every shell can export.
+var shellName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+func (r *reader) remoteExec(windows bool) *plan.RemoteExec {
+	r.exactlyOne("inline", "script", "scripts")
+	e := &plan.RemoteExec{
+		Inline:         r.nonEmptyTexts("inline"),
+		Scripts:        r.scripts(),
+		Environment:    r.environment(!windows),
+		Interpreter:    r.interpreter(),
+		ValidExitCodes: r.validExitCodes(),
+		Errexit:        r.flag("errexit"),
+		Resumable:      r.flag("resumable"),
+		Sudo:           r.flag("sudo"),
+
+		AllowMissingExitStatus: r.flag("allow_missing_exit_status"),
+		ExpectDisconnect:       r.flag("expect_disconnect"),
+		DisconnectTimeout:      r.duration("disconnect_timeout", 15*time.Second),
+		RebootExitCodes:        r.exitCodes("reboot_exit_codes"),
+		MaxReboots:             r.whole("max_reboots", 5, mostRepeats),
+		RebootOptions:          r.rebootOptions(),
+	}
+	switch r.oneOf("reboot", "true", "false", "if_required") {
+	case "true":
+		e.Reboot = plan.RebootAlways
+	case "if_required":
+		e.Reboot = plan.RebootIfRequired
+	}
+	e.PTY = r.pty(windows, e.Resumable)
+	for _, code := range e.RebootExitCodes {
+		if slices.Contains(e.ValidExitCodes, code) && !r.unknown("valid_exit_codes") {
+			r.conflict("reboot_exit_codes", "Status %d is also a valid exit code, so it would both end the step and repeat it.", code)
+		}
+	}
+	return e
+}
+
+func (r *reader) scripts() []string {
+	var paths []string
+	if _, ok := r.value("script"); ok {
+		paths = append(paths, r.localPath("script", r.required("script")))
+	}
+	for _, path := range r.nonEmptyTexts("scripts") {
+		paths = append(paths, r.localPath("scripts", path))
+	}
+	return paths
+}
+
+func (r *reader) pty(windows, resumable bool) bool {
+	captures := r.given("capture")
+	switch {
+	case !r.flag("pty"):
+	case windows:
+		r.notOnWindows("pty", "Remove it.")
+	case captures:
+		r.conflict("pty", "A step with capture has no terminal, which would mix its errors into the value. Remove pty.")
+	case resumable:
+		r.conflict("pty", "A resumable step runs detached from the connection, so it has no terminal. Remove pty.")
+	}
+	return r.flagOr("pty", true) && !windows && !captures && !resumable
+}
+
+func (r *reader) localExec() *plan.LocalExec {
+	return &plan.LocalExec{
+		Command:        r.required("command"),
+		Interpreter:    r.interpreter(),
+		WorkingDir:     r.localPath("working_dir", r.text("working_dir")),
+		Environment:    r.environment(false),
+		ValidExitCodes: r.validExitCodes(),
+		Quiet:          r.flag("quiet"),
+	}
+}
+
+func (r *reader) interpreter() []string {
+	words := r.texts("interpreter")
+	if len(words) > 0 && words[0] == "" && !r.unknown("interpreter") {
+		r.invalid("interpreter", "Its first element names the program, and cannot be empty.")
+	}
+	return words
+}
+
+func (r *reader) validExitCodes() []int {
+	codes := r.exitCodes("valid_exit_codes")
+	if len(codes) > 0 {
+		return codes
+	}
+	if r.set("valid_exit_codes") && !r.unknown("valid_exit_codes") && len(r.elements("valid_exit_codes")) == 0 {
+		r.invalid("valid_exit_codes", "With no valid exit code the step could never succeed. The default is [0].")
+	}
+	return []int{0}
+}
+
+// environment skips null values. A Unix host's shell exports the names, so
+// there they must be of its kind.
+func (r *reader) environment(throughShell bool) map[string]string {
+	all, ok := r.value("environment")
+	if !ok || all.LengthInt() == 0 {
+		return nil
+	}
+	env := map[string]string{}
+	for it := all.ElementIterator(); it.Next(); {
+		key, value := it.Element()
+		switch name := key.AsString(); {
+		case name == "" || strings.ContainsAny(name, "=\x00"):
+			r.invalid("environment", "%q cannot name a variable: a name is not empty, and holds no equals sign or NUL byte.", name)
+		case throughShell && !shellName.MatchString(name):
+			r.invalid("environment", "%q cannot name a variable on the host: use letters, digits and underscores, and no digit first.", name)
+		case value.IsKnown() && !value.IsNull():
+			env[name] = r.withoutNUL("environment", value.AsString())
+		}
+	}
+	return env
+}

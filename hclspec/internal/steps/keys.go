@@ -1,0 +1,136 @@
+package steps
+
+import (
+	"bytes"
+	"crypto/x509"
+	"errors"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+
+	"tfprov/hclspec/plan"
+)
+
+type keyText struct{ key, passphrase string }
+
+type parsedKey struct {
+	public ssh.PublicKey
+	err    error
+}
+
+// parseKey remembers its answers, since a passphrase is slow by design.
+func (d *Connections) parseKey(text keyText) parsedKey {
+	if parsed, ok := d.keys[text]; ok {
+		return parsed
+	}
+	signer, err := ssh.ParsePrivateKey([]byte(text.key))
+	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked && text.passphrase != "" {
+		signer, err = ssh.ParsePrivateKeyWithPassphrase([]byte(text.key), []byte(text.passphrase))
+	}
+	parsed := parsedKey{err: err}
+	if err == nil {
+		parsed.public = signer.PublicKey()
+	}
+	if d.keys == nil {
+		d.keys = map[keyText]parsedKey{}
+	}
+	d.keys[text] = parsed
+	return parsed
+}
+
+// checkKeys checks the keys that a hop's own arguments give.
+func (d *Connections) checkKeys(r *reader, prefix string, e plan.Endpoint) {
+	var key parsedKey
+	if e.PrivateKey != "" {
+		key = d.parseKey(keyText{e.PrivateKey, e.Passphrase})
+	}
+	if name := prefix + "private_key"; key.err != nil {
+		if !r.given(name) {
+			name = "private_key"
+		}
+		r.badPrivateKey(name, e.PrivateKey, key.err)
+	}
+	r.checkCertificate(prefix+"certificate", key.public)
+	r.checkHostKey(prefix + "host_key")
+}
+
+func (r *reader) badPrivateKey(name, text string, err error) {
+	_, locked := errors.AsType[*ssh.PassphraseMissingError](err)
+	_, _, _, _, notPublic := ssh.ParseAuthorizedKey([]byte(text))
+	switch {
+	case locked && r.unknown("private_key_passphrase"):
+	case locked:
+		r.invalid(name, "The key is protected by a passphrase. Set private_key_passphrase, or load the key into an agent.")
+	case errors.Is(err, x509.IncorrectPasswordError):
+		r.invalid("private_key_passphrase", "It does not unlock %s.", name)
+	case notPublic == nil:
+		r.invalid(name, "This is a public key. Give the private one, usually the file without .pub.")
+	case looksLikePath(text):
+		r.pathGiven(name)
+	case strings.Contains(text, `\n`):
+		r.invalid(name, `The key has \n written out in place of its line breaks, as some secret stores leave it. `+
+			`Restore them with replace(KEY, "\\n", "\n").`)
+	default:
+		r.invalid(name, "It cannot be read as a private key in OpenSSH or PEM form: %s.", err)
+	}
+}
+
+func looksLikePath(text string) bool {
+	return len(text) < 256 && !strings.Contains(text, "\n") && !strings.Contains(text, "-----") && !strings.Contains(text, "AAAA")
+}
+
+// pathGiven does not quote the value, which may be a secret after all.
+func (r *reader) pathGiven(name string) {
+	r.invalid(name, "This looks like a path, but %s takes the file's contents:\n\n  %[1]s = file(\"PATH\")", name)
+}
+
+func (r *reader) publicKey(name, text string) ssh.PublicKey {
+	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(text))
+	if err == nil {
+		return key
+	}
+	if _, _, key, _, _, err = ssh.ParseKnownHosts([]byte(text)); err == nil {
+		return key
+	}
+	switch {
+	case strings.HasPrefix(text, "SHA256:"):
+		r.invalid(name, `This is a fingerprint. Give the key itself: "ssh-ed25519 AAAA...".`)
+	case looksLikePath(text) && !strings.HasPrefix(text, "ssh-") && !strings.HasPrefix(text, "ecdsa-"):
+		r.pathGiven(name)
+	default:
+		r.invalid(name, `It cannot be read as a line of a .pub file, such as "ssh-ed25519 AAAA...".`)
+	}
+	return nil
+}
+
+func (r *reader) checkHostKey(name string) {
+	if text := r.raw(name); text != "" {
+		r.publicKey(name, text)
+	}
+}
+
+// checkCertificate takes a nil key for one that an agent holds.
+func (r *reader) checkCertificate(name string, key ssh.PublicKey) {
+	text := r.raw(name)
+	if text == "" {
+		return
+	}
+	public := r.publicKey(name, text)
+	switch cert, ok := public.(*ssh.Certificate); {
+	case public == nil:
+	case !ok:
+		r.invalid(name, "This is a plain public key. Give the signed certificate, usually the file ending in -cert.pub.")
+	case key != nil && !bytes.Equal(cert.Key.Marshal(), key.Marshal()):
+		r.invalid(name, "The certificate was issued for another key than the connection's private key.")
+	}
+}
+
+func (r *reader) checkCACert(text string) {
+	switch {
+	case text == "" || x509.NewCertPool().AppendCertsFromPEM([]byte(text)):
+	case looksLikePath(text):
+		r.pathGiven("cacert")
+	default:
+		r.invalid("cacert", "It holds no certificate in PEM form.")
+	}
+}

@@ -1,0 +1,60 @@
+package hclspec
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"tfprov/hclspec/internal/config"
+	"tfprov/hclspec/internal/eval"
+	"tfprov/hclspec/plan"
+)
+
+// Rerun plans the provisioners that the addressed resources, or all those in
+// the addressed modules, have in their .tf files. It also says where each root
+// variable that was used came from, sorted by name.
+func (l *Loader) Rerun(ctx context.Context, addresses []string) (*plan.Plan, []VariableSource, hcl.Diagnostics) {
+	l.sources.Context = ctx
+	e, diags := l.evaluator(eval.Options{TerraformRules: true})
+	if diags.HasErrors() {
+		return nil, nil, l.present(diags)
+	}
+	resources, unresolved := e.Root.Resolve(addresses)
+	targets, more := l.planner(e).Rerun(resources)
+
+	var sources []VariableSource
+	for _, used := range e.Root.UsedVariables() {
+		if used.Origin == "default" {
+			used.Origin = "its default"
+		}
+		sources = append(sources, VariableSource{Name: used.Name, From: used.Origin})
+	}
+	p, diags := l.finish(targets, slices.Concat(diags, unresolved, more, e.UnusedFlags()))
+	return p, sources, diags
+}
+
+// ListRerunnable returns what [Loader.Rerun] can run, in dependency order.
+func (l *Loader) ListRerunnable(ctx context.Context) ([]Rerunnable, hcl.Diagnostics) {
+	l.sources.Context = ctx
+	e, diags := l.evaluator(eval.Options{TerraformRules: true})
+	resources, more := e.Root.List()
+
+	var list []Rerunnable
+	for _, r := range resources {
+		// Mistakes in a block are reported when it is run.
+		block, _ := config.DecodeResource(r.DeclRange, r.Connection, r.Provisioners)
+		var kinds []plan.Kind
+		for _, p := range block.Provisioners {
+			if p.Destroy == l.opts.Destroy {
+				kinds = append(kinds, p.Kind)
+			}
+		}
+		for _, in := range r.Instances {
+			if len(kinds) > 0 {
+				list = append(list, Rerunnable{Address: in.Address, Steps: kinds})
+			}
+		}
+	}
+	return list, l.present(append(diags, more...))
+}
