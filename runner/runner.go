@@ -26,7 +26,9 @@ type Options struct {
 // steps, and Run returns within a few seconds. The error joins those of the
 // failed instances, all of which sink has already been told.
 func Run(ctx context.Context, p *plan.Plan, opts Options, sink event.Sink) error {
-	return nil
+	r := newRun(ctx, p, opts, sink)
+	defer r.dialer.Close()
+	return r.targets(ctx)
 }
 
 // Verdict is what a run would do with an instance.
@@ -43,5 +45,12 @@ type Verdict struct {
 // verdict under opts. An instance whose record cannot be reached has none, and
 // adds to the error. Sink receives only warnings and heartbeats.
 func Preview(ctx context.Context, p *plan.Plan, opts Options, sink event.Sink) (map[*plan.Instance]Verdict, error) {
-	return nil, nil
+	r := newRun(ctx, p, opts, func(e event.Event) {
+		switch e.(type) {
+		case event.Warning, event.Heartbeat:
+			sink(e)
+		}
+	})
+	defer r.dialer.Close()
+	return r.preview(ctx)
 }

@@ -3,6 +3,9 @@
 package files
 
 import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"tfprov/hclspec/plan"
 )
@@ -26,6 +30,33 @@ type Entry struct {
 	Mode fs.FileMode
 
 	local, content string
+	modified       time.Time
+}
+
+// Version names this state of a local file, and is empty for content.
+func (e Entry) Version() string {
+	if e.local == "" {
+		return ""
+	}
+	return fmt.Sprintf("%d %d %s", e.Size, e.modified.UnixNano(), e.local)
+}
+
+// Hash returns a file entry's SHA-256 in hexadecimal.
+func (e Entry) Hash(ctx context.Context) (string, error) {
+	r, err := e.Open()
+	if err != nil {
+		return "", err
+	}
+	defer r.Close()
+	sum := sha256.New()
+	for ctx.Err() == nil {
+		if _, err := io.CopyN(sum, r, min(e.Size+1, 4<<20)+512); errors.Is(err, io.EOF) {
+			return hex.EncodeToString(sum.Sum(nil)), nil
+		} else if err != nil {
+			return "", err
+		}
+	}
+	return "", context.Cause(ctx)
 }
 
 // Open reads a file entry.
@@ -74,7 +105,7 @@ func (s *Source) walk(local, rel string, parents []fs.FileInfo) error {
 	if err != nil {
 		return err
 	}
-	entry := Entry{Path: rel, Dir: info.IsDir(), Mode: chmodBits(info.Mode()), local: local}
+	entry := Entry{Path: rel, Dir: info.IsDir(), Mode: chmodBits(info.Mode()), local: local, modified: info.ModTime()}
 	if info.Mode().IsRegular() {
 		entry.Size = info.Size()
 		s.Entries = append(s.Entries, entry)

@@ -2,9 +2,6 @@ package unix
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,7 +30,8 @@ func (h *host) compare(ctx context.Context, s *survey, sudo bool) error {
 	defer hashing.Wait()
 	hashing.Go(func() {
 		for _, it := range candidates {
-			local[it] = hashOf(ctx, it)
+			// A file that cannot be read matches nothing, and sending it says why.
+			local[it], _ = it.Hash(ctx)
 		}
 	})
 
@@ -63,18 +61,4 @@ func (h *host) compare(ctx context.Context, s *survey, sudo bool) error {
 		}
 	}
 	return nil
-}
-
-// hashOf returns "" for a file that cannot be read; sending it will say why.
-func hashOf(ctx context.Context, it *item) string {
-	r, err := it.Open()
-	if err != nil {
-		return ""
-	}
-	defer r.Close()
-	sum := sha256.New()
-	if _, err := io.Copy(writerFunc(func(p []byte) error { sum.Write(p); return ctx.Err() }), r); err != nil {
-		return ""
-	}
-	return hex.EncodeToString(sum.Sum(nil))
 }
