@@ -3,16 +3,15 @@ package windows
 import (
 	"context"
 	"crypto/rand"
-	"strconv"
 	"strings"
 	"time"
 )
 
-// The keeper gives its session up after a lease without a heartbeat.
-const (
-	heartbeat = 5 * time.Second
-	lease     = 30 * time.Second
-)
+const heartbeat = 3 * time.Second
+
+// leases are the seconds without a heartbeat after which a keeper gives its
+// session up: as a rule, and once another login of its run has closed.
+var leases = []string{"30", "8"}
 
 // A session is a login's folder on the host, and the keeper process that shows
 // other runs that the login is alive. The keeper also closes the session, which
@@ -32,7 +31,7 @@ func (h *host) beginSession(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	s := &session{name: h.login.Run + "." + rand.Text()[:8], keeper: keeper, silent: make(chan struct{})}
-	req := new(request).add("session", s.name).add("lease", strconv.FormatInt(lease.Milliseconds(), 10))
+	req := new(request).add("session", s.name).add("leases", leases...)
 	sending, cut := context.WithCancel(context.WithoutCancel(ctx))
 	beating, quiet := context.WithCancel(sending)
 	s.quiet, s.cut = quiet, cut
@@ -46,7 +45,7 @@ func (h *host) beginSession(ctx context.Context) (*session, error) {
 			case <-beating.Done():
 				return
 			case <-ticker.C:
-				keeper.sendErr = keeper.channel.Send(sending, strings.NewReader("\n"), false)
+				keeper.sendErr = keeper.channel.Send(sending, strings.NewReader("alive\n"), false)
 			}
 		}
 		h.spoil(sending)

@@ -29,10 +29,9 @@ function Enter-Session([string]$record) {
         }
         foreach ($session in $sessions) {
             $own = Test-OwnRun $session
-            $same = $record -and (Read-Note $session record) -eq $record
             # The keeper of a broken login lingers, and must not hold the lock after this one.
-            if ($own -and $same) { Remove-Path (Join-Name $session record) }
-            try { Clear-Session $session $own (-not $same) } catch { }
+            if ($own -and (Read-Note $session record) -eq $record) { Remove-Path (Join-Name $session record) }
+            try { Clear-Session $session $own $own } catch { }
         }
         if ($record) { Write-Note (Get-SessionFolder) record $record }
     } finally { $lock.Dispose() }

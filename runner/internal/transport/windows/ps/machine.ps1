@@ -23,7 +23,7 @@ function Get-BootMark {
         $mutex = [Threading.Mutex]::new($false, 'Global\tfprov-boot')
         try { if (-not $mutex.WaitOne(30000)) { return '' } } catch [Threading.AbandonedMutexException] { }
         try {
-            $key = (Open-Key SOFTWARE $true).CreateSubKey('tfprov-boot', 'ReadWriteSubTree', 'Volatile')
+            $key = (Open-Key SOFTWARE $true).CreateSubKey('tfprov-boot', [Microsoft.Win32.RegistryKeyPermissionCheck]::ReadWriteSubTree, [Microsoft.Win32.RegistryOptions]::Volatile)
             if (-not $key.GetValue('Mark')) { $key.SetValue('Mark', [Guid]::NewGuid().ToString('N')) }
         } finally { $mutex.ReleaseMutex() }
     } catch {

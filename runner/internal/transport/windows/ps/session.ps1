@@ -14,7 +14,7 @@ function Lock-Work {
                 Protect-Path ([IO.Directory]::CreateDirectory((Get-StateFolder)).FullName)
             }
             $null = [IO.Directory]::CreateDirectory((Get-WorkFolder))
-            return [IO.FileStream]::new($path, 'OpenOrCreate', 'ReadWrite', 'None', 1, 'DeleteOnClose')
+            return [IO.FileStream]::new($path, 'OpenOrCreate', 'ReadWrite', 'None', 1, [IO.FileOptions]::DeleteOnClose)
         } catch {
             $patience = if ([IO.File]::Exists($path)) { 60 } else { 3 }
             if ($watch.Elapsed.TotalSeconds -gt $patience) { throw "cannot work in $(Get-StateFolder): $(Get-Reason $_)" }
@@ -35,30 +35,50 @@ function Clear-Session([string]$session, [bool]$keepClaims, [bool]$keepLogs) {
         $null = Block-Job $job
         if (Test-JobAlive $job) { $keep = $true; continue }
         Clear-Job $job
-        $status = [IO.FileInfo]::new((Join-Name $job status))
-        if ($keepLogs -and $status.Exists -and $status.LastWriteTimeUtc -gt [DateTime]::UtcNow.AddDays(-1)) { $keep = $true }
+        if ($keepLogs -and (Read-Note $job status)) { $keep = $true }
     }
     foreach ($claim in [IO.Directory]::GetFiles($session, '*.claim')) { if (Test-Held $claim) { $keep = $true } }
     if (-not $keep) { Remove-Path $session }
 }
 
-function Close-Session {
-    Complete-Chores
+# Clear-Run removes what this run's logins no longer need. One whose keeper
+# still lives is marked, so that it does the same if its client turns out to be gone.
+function Clear-Run([string[]]$sessions) {
     $lock = Lock-Work
     try {
-        Remove-Path (Join-Name (Get-SessionFolder) record)
-        if ($alive) { $alive.Dispose() }
-        foreach ($session in [IO.Directory]::GetDirectories((Get-WorkFolder))) {
-            if (Test-OwnRun $session) { try { Clear-Session $session (Test-Field unsettled) $true } catch { } }
+        if (-not $sessions) { $sessions = [IO.Directory]::GetDirectories((Get-WorkFolder)) }
+        foreach ($session in $sessions) {
+            if (-not (Test-OwnRun $session)) { continue }
+            try {
+                if (-not (Test-Field unsettled)) { Write-Note $session outlived yes }
+                Clear-Session $session (Test-Field unsettled) $true
+            } catch { }
         }
     } finally { $lock.Dispose() }
     # These go only if they are empty.
     try { [IO.Directory]::Delete((Get-WorkFolder)); [IO.Directory]::Delete((Get-StateFolder)) } catch { }
+}
+
+function Close-Session {
+    Complete-Chores
+    Remove-Path (Join-Name (Get-SessionFolder) record)
+    if ($alive) { $alive.Dispose() }
+    Clear-Run
     Send-Frame done
 }
 
-# Invoke-Keeper lives as long as the login. WinRM leaves a command running when
-# its client dies, so silence ends it too.
+# Read-Heartbeat gives the client's next line, or nothing if the client is gone.
+# WinRM leaves a command running when its client dies, so silence counts too.
+function Read-Heartbeat([string]$session) {
+    $usual, $outlived = [int[]]@(Get-Field leases)
+    $read = $in.ReadLineAsync()
+    for ($silent = 1; -not $read.Wait(1000); $silent++) {
+        if ($silent -ge $usual -or ($silent -ge $outlived -and (Read-Note $session outlived))) { return }
+    }
+    $read.Result
+}
+
+# Invoke-Keeper lives as long as the login.
 function Invoke-Keeper {
     $lock = Lock-Work
     try {
@@ -66,11 +86,13 @@ function Invoke-Keeper {
         Write-Note $session pid $PID
         $alive = [IO.File]::Open((Join-Name $session alive), 'Create', 'Write', 'None')
     } finally { $lock.Dispose() }
-    $lease = [int](Get-Field lease)
-    do {
-        $read = $in.ReadLineAsync()
-        if (-not $read.Wait($lease) -or $null -eq $read.Result) { $alive.Dispose(); [Environment]::Exit(1) }
-    } while ($read.Result -ne 'close')
-    $request = Read-Request
-    Close-Session
+    do { $line = Read-Heartbeat $session } while ($line -eq 'alive')
+    if ($line -eq 'close') {
+        $request = Read-Request
+        Close-Session
+        return
+    }
+    $alive.Dispose()
+    # A read may still be pending, and must not delay the exit.
+    try { if (Read-Note $session outlived) { Clear-Run $session } } finally { [Environment]::Exit(1) }
 }

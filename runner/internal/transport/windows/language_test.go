@@ -1,0 +1,62 @@
+package windows_test
+
+import (
+	"strings"
+	"testing"
+
+	"tfprov/runner/internal/transport"
+)
+
+// The checks in this file look at a host only through its scripts, so they
+// serve for real Windows too.
+
+func checkPowerShell(t *testing.T, h transport.Host) {
+	const text = "é ‘quoted’ 日本 %PATH% $x & \"q\""
+	for name, c := range map[string]struct {
+		script *transport.Script
+		code   int
+		output string
+	}{
+		"exit":            {powerShell("'a'", "exit 3010", "'b'"), 3010, "a"},
+		"last program":    {powerShell("cmd /c exit 4", "cmd /c exit 5", "'on'"), 5, "on"},
+		"Write-Error":     {powerShell("'a'", "Write-Error 'né'", "'b'"), 1, "a\nError at line 2: né"},
+		"unknown command": {powerShell("nosuchprogram", "'b'"), 1, "Error at line 1: The term 'nosuchprogram'..."},
+		"syntax":          {powerShell("'a'", "if ("), 1, "Error..."},
+		"prompt":          {powerShell("Read-Host name", "'b'"), 1, "Error at line 1: ..."},
+		"text": {with(powerShell("'日本 é'", "$env:VALUE"), func(s *transport.Script) {
+			s.Interpreter, s.Name, s.Environment = nil, "a.ps1", map[string]string{"VALUE": text}
+		}), 0, "日本 é\n" + text},
+		"errexit": {with(powerShell(
+			"param($unused)",
+			"if (cmd /c exit 2) { 'no' }",
+			"Get-Item nosuchfile -ErrorAction SilentlyContinue; \"$?\"",
+			"try { cmd /c exit 3; 'no' } catch { 'caught' }",
+			"function Step { $said = cmd /c exit 5; 'no' } # é",
+			"Step",
+			"'no'",
+		), errexit), 5, "False\ncaught\nError at line 5: A command exited with status 5."},
+	} {
+		t.Run(name, func(t *testing.T) { expect(t, h, c.script, c.code, c.output) })
+	}
+}
+
+func checkBatch(t *testing.T, h transport.Host) {
+	lines := []string{"echo one", "if a==a (", "  echo two", ")", "cmd /c exit 1603", "echo three", "exit /b 3010"}
+	expect(t, h, batch(lines...), 3010, "one\ntwo\nthree")
+	expect(t, h, with(batch(lines...), errexit), 1603, "one\ntwo")
+
+	var stderr strings.Builder
+	expect(t, h, with(batch("echo %VALUE%", ">&2 echo bad", "exit -2"), func(s *transport.Script) {
+		s.Environment, s.Stderr = map[string]string{"VALUE": "good"}, &stderr
+	}), -2, "good")
+	if got := strings.TrimSpace(stderr.String()); got != "bad" {
+		t.Errorf("standard error is %q", got)
+	}
+}
+
+func checkTask(t *testing.T, h transport.Host) {
+	expect(t, h, with(powerShell("$env:VALUE", "exit 1641"), func(s *transport.Script) {
+		s.Sudo, s.Environment = true, map[string]string{"VALUE": "é"}
+	}), 1641, "é")
+	expect(t, h, powerShell("@(Get-ScheduledTask | Where-Object TaskName -like 'tfprov-*').Count"), 0, "0")
+}
