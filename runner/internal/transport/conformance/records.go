@@ -152,18 +152,29 @@ func closing(t *trial) {
 }
 
 func sweep(t *trial) {
-	s := t.gated(t.say.Append(t.path("ran"), "through"))
+	visit := func() { t.must(t.loginAs(transport.Login{Run: word()}).Close(t.ctx)) }
+
+	// Another run leaves a lost script alone, running or over, since its own run may return.
+	s := t.gated(t.say.Print("through"), t.say.Exit(4))
 	s.Resumable = true
 	t.abandon(t.login(), s)
-	// Another run leaves a live script alone.
-	t.must(t.loginAs(transport.Login{Run: word()}).Close(t.ctx))
+	visit()
 	t.openGate()
-	t.eventually("the script has finished", func() bool { return t.lines("ran") == "once through" })
-	for range 20 {
-		t.must(t.loginAs(transport.Login{Run: word()}).Close(t.ctx))
-		if len(t.Leftovers()) == 0 {
-			break
-		}
-	}
+	h := t.login()
+	t.eventually("the script is over", func() bool { return t.fate(h, s) == transport.FateOver })
+	drop(h)
+	visit()
+	h = t.login()
+	t.wantExit(h.Follow(t.ctx, s.Script), 4, s)
+	t.wantOutput(s.out, "ready\nthrough\n")
+	t.must(h.Close(t.ctx))
+	t.wantClean()
+
+	// What a run left on an earlier boot is removed by any other.
+	s = t.script(t.say.Print("ready"), t.say.Await(t.path("never")))
+	s.Resumable = true
+	t.abandon(t.login(), s)
+	t.run = word()
+	t.must(t.restart(t.login()).Close(t.ctx))
 	t.wantClean()
 }

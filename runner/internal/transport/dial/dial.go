@@ -57,6 +57,9 @@ var winsockWords = map[syscall.Errno]string{
 
 // Plain strips a network error down to its reason, such as "connection refused".
 func Plain(err error) error {
+	if _, done := errors.AsType[*reworded](err); done {
+		return err
+	}
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
 		return &reworded{"cannot resolve " + dns.Name + ": " + dns.Err, err}
 	}

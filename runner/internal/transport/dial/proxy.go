@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -23,6 +24,9 @@ import (
 
 var errProxyCredentials = transport.Final(errors.New("it refused the credentials; check proxy_user_name and proxy_user_password"))
 
+// roots is nil, for the system's trust store, except in tests.
+var roots *x509.CertPool
+
 // Proxy asks a proxy for a tunnel to address, which the proxy resolves.
 func Proxy(ctx context.Context, p plan.Proxy, address string) (net.Conn, error) {
 	at := net.JoinHostPort(p.Host, strconv.Itoa(p.Port))
@@ -31,8 +35,8 @@ func Proxy(ctx context.Context, p plan.Proxy, address string) (net.Conn, error) 
 		return nil, fmt.Errorf("proxy %s: %w", at, err)
 	}
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	tunnel, err := negotiate(conn, p, address)
-	if !stop() {
+	tunnel, err := negotiate(ctx, conn, p, address)
+	if !stop() && !errors.Is(err, context.Cause(ctx)) {
 		err = context.Cause(ctx)
 	}
 	if err != nil {
@@ -42,12 +46,12 @@ func Proxy(ctx context.Context, p plan.Proxy, address string) (net.Conn, error) 
 	return tunnel, nil
 }
 
-func negotiate(conn net.Conn, p plan.Proxy, address string) (net.Conn, error) {
+func negotiate(ctx context.Context, conn net.Conn, p plan.Proxy, address string) (net.Conn, error) {
 	switch p.Scheme {
 	case "http":
 		return conn, connect(conn, p, address)
 	case "https":
-		secure, err := startTLS(conn, p.Host)
+		secure, err := startTLS(ctx, conn, p.Host)
 		if err != nil {
 			return nil, err
 		}
@@ -64,9 +68,9 @@ type abruptTLS struct{ *tls.Conn }
 
 func (c abruptTLS) Close() error { return c.NetConn().Close() }
 
-func startTLS(conn net.Conn, name string) (*tls.Conn, error) {
+func startTLS(ctx context.Context, conn net.Conn, name string) (*tls.Conn, error) {
 	const remedy = `if it takes CONNECT in clear text, as Terraform sends it, write proxy_scheme = "http"`
-	secure := tls.Client(conn, &tls.Config{ServerName: name})
+	secure := tls.Client(conn, &tls.Config{ServerName: name, RootCAs: roots})
 	err := secure.Handshake()
 	if err == nil {
 		return secure, nil
@@ -77,7 +81,7 @@ func startTLS(conn net.Conn, name string) (*tls.Conn, error) {
 	if bad, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return nil, transport.Final(fmt.Errorf("its certificate is not trusted (%w); correct proxy_host, or add its CA to this machine's trust store", bad.Err))
 	}
-	return nil, fmt.Errorf("no TLS handshake (%w); %s", Plain(err), remedy)
+	return nil, fmt.Errorf("no TLS handshake (%w); %s", failure(ctx, err), remedy)
 }
 
 func connect(conn io.ReadWriter, p plan.Proxy, address string) error {

@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -155,6 +156,9 @@ func (a *auth) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	a.allowed = state.AllowedMethods
 	if partial := len(state.PartialSuccessMethods); partial > a.partial {
 		a.partial, a.passwordSent = partial, false
+		if len(a.offered) > 0 {
+			a.notes = append(a.notes, cmp.Or(a.offered[len(a.offered)-1].label, "an agent key")+" was accepted, but is not enough")
+		}
 	} else {
 		a.lastWasRefused()
 	}
@@ -270,14 +274,17 @@ func (a *auth) refusal() error {
 	} else if agentKeys > 1 {
 		tried = append(tried, fmt.Sprintf("%d agent keys", agentKeys))
 	}
-	details := []string{"tried " + strings.Join(tried, ", ")}
-	if len(tried) == 0 {
-		details[0] = fmt.Sprintf("nothing to offer: set %s or %s, or add a key to the agent", a.route.argument("private_key"), a.route.argument("password"))
+	var details []string
+	if len(tried) > 0 {
+		details = append(details, "tried "+strings.Join(tried, ", "))
+	} else if len(a.credentials) == 0 {
+		details = append(details, fmt.Sprintf("nothing to offer: set %s or %s, or add a key to the agent", a.route.argument("private_key"), a.route.argument("password")))
 	}
+	details = append(details, a.notes...)
 	if len(tried) == 0 || a.partial > 0 || a.route.Password != "" && !a.passwordRefused {
 		details = append(details, "the server asks for "+dial.OneLine(strings.Join(a.allowed, " or ")))
 	}
-	text := fmt.Sprintf("login as %s refused (%s)", a.route.User, strings.Join(append(details, a.notes...), "; "))
+	text := fmt.Sprintf("login as %s refused (%s)", a.route.User, strings.Join(details, "; "))
 	return &transport.AuthError{Err: errors.New(text), Password: a.passwordRefused}
 }
 

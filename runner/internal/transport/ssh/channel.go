@@ -17,59 +17,47 @@ import (
 
 var (
 	errChannelClosed = errors.New("the session was given up")
-	errSessionEnded  = errors.New("the server ended the session")
+	errSessionEnded  = errors.New("the server closed each session before it could be used")
 	errNoStatus      = errors.New("the session ended without an exit status")
 	errRefused       = errors.New("the server refused to run the command")
 	errNotStarted    = errors.New("no command was started")
 	errNoInput       = errors.New("the command takes no more input")
 )
 
-// channel is a session. The library's calls cannot be interrupted, so they run
-// in goroutines of the link, and the methods here only wait for those.
+// channel is a [transport.Channel]. The library's calls cannot be interrupted,
+// so they run in goroutines of the link, and the methods here wait for those.
 type channel struct {
-	link *link
-	raw  ssh.Channel
+	link     *link
+	terminal bool
+	// life ends with Close.
+	life context.Context
+	end  context.CancelCauseFunc
+
+	// session is replaced if the server closes it unused. It is settled once
+	// replied is closed, and mu guards it until then.
+	mu      sync.Mutex
+	session *session
 
 	started atomic.Bool
 	// replied is closed when the exec has been answered, or never will be.
-	replied           chan struct{}
-	accepted, refused bool
-	// exited is closed when there is a status.
-	exited chan struct{}
-	status transport.Exited
-	// ended is closed when the session is over, and cut is then set if it
-	// ended with the connection.
-	ended chan struct{}
-	cut   bool
-
-	closeOnce sync.Once
-	closed    chan struct{}
+	replied  chan struct{}
+	accepted bool
+	// refusal is set if the command is known not to have started.
+	refusal error
 
 	// input is held while standard input is being written.
 	input  sync.Mutex
 	output output
 }
 
-func newChannel(l *link, o opened) *channel {
-	c := &channel{
-		link: l, raw: o.channel,
-		replied: make(chan struct{}), exited: make(chan struct{}), ended: make(chan struct{}), closed: make(chan struct{}),
+func (l *link) Open(ctx context.Context, terminal bool) (transport.Channel, error) {
+	s, err := l.openSession(ctx, terminal)
+	if err != nil {
+		return nil, err
 	}
-	l.spawn(func() { c.serve(o.requests) })
-	return c
-}
-
-func (c *channel) serve(requests <-chan *ssh.Request) {
-	for request := range requests {
-		if status, ok := parseExit(request.Type, request.Payload); ok && !isClosed(c.exited) {
-			c.status = status
-			close(c.exited)
-		}
-		_ = request.Reply(false, nil)
-	}
-	c.cut = c.link.wire.dropped.Load()
-	c.link.freed.Store(true)
-	close(c.ended)
+	c := &channel{link: l, terminal: terminal, session: s, replied: make(chan struct{})}
+	c.life, c.end = context.WithCancelCause(context.Background())
+	return c, nil
 }
 
 func isClosed(c <-chan struct{}) bool {
@@ -82,48 +70,71 @@ func isClosed(c <-chan struct{}) bool {
 }
 
 func (c *channel) Close() {
-	c.closeOnce.Do(func() {
-		close(c.closed)
-		if isClosed(c.ended) {
-			return
-		}
-		c.link.unsent.Add(1)
-		c.link.spawn(func() {
-			_ = c.raw.Close()
-			c.link.freed.Store(true)
-			c.link.unsent.Add(-1)
-		})
-	})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.life.Err() == nil {
+		c.end(errChannelClosed)
+		c.link.closeSession(c.session)
+	}
 }
 
 // obstacle returns why nothing more can be sent, or nil.
 func (c *channel) obstacle(ctx context.Context) error {
-	if isClosed(c.closed) {
-		return errChannelClosed
-	}
-	return cmp.Or(context.Cause(ctx), c.link.wire.err())
+	return cmp.Or(context.Cause(c.life), context.Cause(ctx), c.link.wire.err())
 }
 
 func (c *channel) Start(ctx context.Context, command string) error {
 	if err := c.obstacle(ctx); err != nil {
 		return err
 	}
-	if isClosed(c.ended) {
-		return errSessionEnded
-	}
 	if c.started.Swap(true) {
 		return errors.New("the session already has a command")
 	}
 	c.link.spawn(func() {
 		defer close(c.replied)
-		ok, err := c.raw.SendRequest("exec", true, ssh.Marshal(struct{ Command string }{command}))
-		c.accepted, c.refused = ok, !ok && err == nil
+		c.accepted, c.refusal = c.exec(ssh.Marshal(struct{ Command string }{command}))
 		c.link.wire.inSession.Store(true)
-		if c.refused {
-			_ = c.raw.Close()
-		}
 	})
 	return nil
+}
+
+// exec starts the command, on a new session if the server has closed this one
+// unused. With neither result set, the command may or may not have started.
+func (c *channel) exec(payload []byte) (accepted bool, refusal error) {
+	const tries = 20
+	for range tries {
+		unused := isClosed(c.session.ended)
+		if !unused {
+			accepted, err := c.session.SendRequest("exec", true, payload)
+			if err == nil && !accepted {
+				c.link.closeSession(c.session)
+				return false, errRefused
+			}
+			if accepted || !c.link.dropsUnusedSessions() {
+				return accepted, nil
+			}
+		}
+		// Only a new session proves that the old one did not end with the link.
+		if err := c.reopen(); err != nil && unused {
+			return false, err
+		} else if err != nil {
+			return false, nil
+		}
+	}
+	return false, errSessionEnded
+}
+
+func (c *channel) reopen() error {
+	s, err := c.link.openSession(c.life, c.terminal)
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.session = s; c.life.Err() != nil {
+		c.link.closeSession(s)
+	}
+	return context.Cause(c.life)
 }
 
 // await waits for event, unless something ends the call first.
@@ -132,7 +143,7 @@ func (c *channel) await(ctx context.Context, event <-chan struct{}) error {
 	case <-event:
 		return nil
 	case <-ctx.Done():
-	case <-c.closed:
+	case <-c.life.Done():
 	case <-c.link.wire.life.Done():
 	}
 	if isClosed(event) {
@@ -150,8 +161,8 @@ func (c *channel) Send(ctx context.Context, r io.Reader, last bool) error {
 	if err := cmp.Or(c.await(ctx, c.replied), c.obstacle(ctx)); err != nil {
 		return err
 	}
-	if c.refused {
-		return errRefused
+	if c.refusal != nil {
+		return c.refusal
 	}
 	source := &recallable{r: r, free: make(chan struct{}, 1)}
 	source.free <- struct{}{}
@@ -173,14 +184,14 @@ func (c *channel) Send(ctx context.Context, r io.Reader, last bool) error {
 
 func (c *channel) feed(r io.Reader, last bool) error {
 	err := dial.Pump(r, func(p []byte) error {
-		if _, err := c.raw.Write(p); err != nil {
+		if _, err := c.session.Write(p); err != nil {
 			return cmp.Or(c.obstacle(context.Background()), errNoInput)
 		}
 		return nil
 	})
 	if err == nil && last {
 		// This fails only if the command has ended, and Wait reports that.
-		_ = c.raw.CloseWrite()
+		_ = c.session.CloseWrite()
 	}
 	return err
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net"
 	"os"
@@ -44,10 +43,21 @@ func (k *knownHosts) trust(r *route) (*trust, error) {
 		return nil, err
 	}
 	t := &trust{certificates: len(k.authorities) > 0, check: func(key ssh.PublicKey) error { return k.check(r, key) }}
-	for _, entry := range k.entries(strings.ToLower(r.address())) {
-		t.expected = append(t.expected, entry.Key)
+	address, portless := names(r)
+	entries := k.entries(address)
+	if len(entries) == 0 {
+		entries = k.entries(portless)
 	}
+	t.expected = keysOf(entries)
 	return t, nil
+}
+
+func keysOf(entries []knownhosts.KnownKey) []ssh.PublicKey {
+	keys := make([]ssh.PublicKey, len(entries))
+	for i, entry := range entries {
+		keys[i] = entry.Key
+	}
+	return keys
 }
 
 func (k *knownHosts) refresh() error {
@@ -64,50 +74,28 @@ func (k *knownHosts) refresh() error {
 	return nil
 }
 
-// parse passes over lines that it cannot read, as OpenSSH does. The library
-// refuses them, and reads only files, so it gets a copy with those lines blank.
 func (k *knownHosts) parse(text []byte) error {
-	lines := bytes.Split(text, []byte("\n"))
-	authorities, damaged := map[int]bool{}, false
-	for i, line := range lines {
-		marker, _, _, _, _, err := ssh.ParseKnownHosts(withoutComment(line))
-		if err != nil && !errors.Is(err, io.EOF) {
-			lines[i], damaged = nil, true
-		}
-		if marker == "cert-authority" {
-			authorities[i+1] = true
-		}
-	}
 	var paths []string
-	if damaged {
-		clean, err := os.CreateTemp("", "tfprov-known-hosts-")
-		if err != nil {
-			return err
-		}
-		defer os.Remove(clean.Name())
-		_, err = clean.Write(bytes.Join(lines, []byte("\n")))
-		if err = errors.Join(err, clean.Close()); err != nil {
-			return err
-		}
-		paths = []string{clean.Name()}
-	} else if len(text) > 0 {
+	if len(text) > 0 {
 		paths = []string{k.path}
 	}
 	lookUp, err := knownhosts.New(paths...)
 	if err != nil {
 		return err
 	}
-	k.text, k.lookUp, k.authorities, k.added = text, lookUp, authorities, map[string]knownhosts.KnownKey{}
+	k.text, k.lookUp, k.authorities, k.added = text, lookUp, map[int]bool{}, map[string]knownhosts.KnownKey{}
+	for i, line := range bytes.Split(text, []byte("\n")) {
+		if bytes.HasPrefix(bytes.TrimSpace(line), []byte("@cert-authority")) {
+			k.authorities[i+1] = true
+		}
+	}
 	return nil
 }
 
-// withoutComment cuts a line after its key.
-func withoutComment(line []byte) []byte {
-	fields, keep := bytes.Fields(line), 3
-	if len(fields) > 0 && fields[0][0] == '@' {
-		keep++
-	}
-	return bytes.Join(fields[:min(keep, len(fields))], []byte(" "))
+// names gives a host's name in the file, and the one without a port that
+// OpenSSH falls back on.
+func names(r *route) (exact, portless string) {
+	return strings.ToLower(r.address()), net.JoinHostPort(strings.ToLower(r.Host), "22")
 }
 
 // entries lists the plain keys that the file has for a host.
@@ -128,24 +116,23 @@ func (k *knownHosts) check(r *route, shown ssh.PublicKey) error {
 	if err := k.refresh(); err != nil {
 		return err
 	}
-	address, key := strings.ToLower(r.address()), plainKey(shown)
+	address, portless := names(r)
+	key := plainKey(shown)
 	if revoked, ok := errors.AsType[*knownhosts.RevokedError](k.lookUp(address, &net.TCPAddr{}, key)); ok {
 		return fmt.Errorf("the host key of %s, %s, is revoked in %s:%d; give the host a new key", address, fingerprint(key), k.path, revoked.Revoked.Line)
 	}
-	if _, certified := shown.(*ssh.Certificate); certified && k.lookUp(address, &net.TCPAddr{}, shown) == nil {
+	_, certified := shown.(*ssh.Certificate)
+	if certified && (k.lookUp(address, &net.TCPAddr{}, shown) == nil || k.lookUp(portless, &net.TCPAddr{}, shown) == nil) {
 		return nil
 	}
 	entries := k.entries(address)
-	var expected []ssh.PublicKey
-	for _, entry := range entries {
-		if sameKey(entry.Key, key) {
-			return nil
-		}
-		expected = append(expected, entry.Key)
+	same := func(entry knownhosts.KnownKey) bool { return sameKey(entry.Key, key) }
+	if slices.ContainsFunc(entries, same) || len(entries) == 0 && slices.ContainsFunc(k.entries(portless), same) {
+		return nil
 	}
 	switch {
 	case len(entries) > 0:
-		return mismatch(r, key, fmt.Sprintf("%s:%d has", k.path, entries[0].Line), expected, "If the host was rebuilt, remove its lines from that file")
+		return mismatch(r, key, fmt.Sprintf("%s:%d has", k.path, entries[0].Line), keysOf(entries), "If the host was rebuilt, remove its lines from that file")
 	case r.policy == plan.HostKeyStrict:
 		return fmt.Errorf(`unknown host key: %s showed %s, and %s has no key for it. No credential was sent. Add the key there, set %s, or use host_key_policy = "accept-new"`,
 			address, fingerprint(key), k.path, r.argument("host_key"))

@@ -10,9 +10,6 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
-
-	"tfprov/runner/internal/transport"
-	"tfprov/runner/internal/transport/dial"
 )
 
 var errLinkClosed = errors.New("the connection was closed")
@@ -164,45 +161,5 @@ func (l *link) open(ctx context.Context, kind string, payload []byte, prepare fu
 		return opened{err: context.Cause(l.wire.life)}
 	case <-ctx.Done():
 		return opened{err: context.Cause(ctx)}
-	}
-}
-
-func (l *link) Open(ctx context.Context, terminal bool) (transport.Channel, error) {
-	// A dead link shows sooner; this is for a server that only answers keepalives.
-	limit := 2 * l.patience
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the server opened no session within %s", limit))
-	defer cancel()
-	for {
-		// sshd counts a session for a moment after its close, so a refusal
-		// that may have crossed one is not the last word.
-		crossed := l.freed.Swap(false) || l.unsent.Load() > 0
-		o := l.open(ctx, "session", nil, func(ch ssh.Channel) { l.prepare(ch, terminal) })
-		refusal, refused := errors.AsType[*ssh.OpenChannelError](o.err)
-		switch {
-		case o.err == nil:
-			return newChannel(l, o), nil
-		case !refused:
-			return nil, o.err
-		case !crossed && !l.freed.Load():
-			return nil, fmt.Errorf("%w (%s)", transport.ErrNoChannel, dial.OneLine(refusal.Message))
-		}
-	}
-}
-
-// terminalRequest is a pty-req (RFC 4254, section 6.2).
-var terminalRequest = ssh.Marshal(struct {
-	Term                         string
-	Columns, Rows, Width, Height uint32
-	Modes                        []byte
-}{Term: "xterm", Columns: 200, Rows: 50, Modes: []byte{ssh.ECHO, 0, 0, 0, 0, 0}})
-
-// prepare asks for no replies: they would cost a round trip, and a command
-// runs whether or not these are granted.
-func (l *link) prepare(ch ssh.Channel, terminal bool) {
-	if l.agent != "" {
-		_, _ = ch.SendRequest("auth-agent-req@openssh.com", false, nil)
-	}
-	if terminal {
-		_, _ = ch.SendRequest("pty-req", false, terminalRequest)
 	}
 }

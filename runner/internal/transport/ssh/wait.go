@@ -5,8 +5,6 @@ import (
 	"context"
 	"io"
 
-	"golang.org/x/crypto/ssh"
-
 	"tfprov/runner/internal/transport"
 	"tfprov/runner/internal/transport/dial"
 )
@@ -45,7 +43,7 @@ func (c *channel) pump(stream int, r io.Reader) {
 	offer := func(next chunk) error {
 		select {
 		case c.output.chunks <- next:
-		case <-c.closed:
+		case <-c.life.Done():
 			return errChannelClosed
 		case <-c.link.gone:
 			return errLinkClosed
@@ -66,45 +64,58 @@ func (c *channel) Wait(ctx context.Context, stdout, stderr io.Writer) transport.
 	if !c.started.Load() {
 		return transport.NeverStarted{Err: errNotStarted}
 	}
+	select {
+	case <-c.replied:
+	case <-ctx.Done():
+		return c.lost(context.Cause(ctx))
+	case <-c.life.Done():
+		return c.lost(errChannelClosed)
+	}
+	if c.refusal != nil {
+		return transport.NeverStarted{Err: c.refusal}
+	}
 	if c.output.chunks == nil {
 		c.output.chunks, c.output.open = make(chan chunk), 2
-		c.link.spawn(func() { c.pump(0, c.raw) })
-		c.link.spawn(func() { c.pump(1, c.raw.Stderr()) })
+		c.link.spawn(func() { c.pump(0, c.session) })
+		c.link.spawn(func() { c.pump(1, c.session.Stderr()) })
 	}
 	writers := [2]io.Writer{stdout, stderr}
 	if stderr == nil {
 		writers[1] = stdout
 	}
-	replied, exited, ended := c.replied, c.exited, c.ended
-	// The end of a session is not awaited once its status and output are in.
-	for c.output.open > 0 || replied != nil || ended != nil && (exited != nil || !c.output.whole) {
+	if err := c.drain(ctx, writers); err != nil {
+		return c.lost(err)
+	}
+	// A status can overtake output, and a success with its output cut short
+	// would pass for a whole download or capture.
+	if isClosed(c.session.exited) && (c.output.whole || !c.session.cut) {
+		return c.session.status
+	}
+	return c.lost(cmp.Or(c.link.wire.err(), errNoStatus))
+}
+
+// drain copies output until the session ends, or its status and all its output are in.
+func (c *channel) drain(ctx context.Context, writers [2]io.Writer) error {
+	exited, ended := c.session.exited, c.session.ended
+	for c.output.open > 0 || ended != nil && (exited != nil || !c.output.whole) {
 		select {
 		case next := <-c.output.chunks:
 			if err := c.take(next, writers[next.stream]); err != nil {
-				return c.lost(err)
-			}
-		case <-replied:
-			if replied = nil; c.refused {
-				return transport.NeverStarted{Err: errRefused}
+				return err
 			}
 		case <-exited:
 			exited = nil
 		case <-ended:
 			ended = nil
 		case <-ctx.Done():
-			return c.lost(context.Cause(ctx))
-		case <-c.closed:
-			return c.lost(errChannelClosed)
+			return context.Cause(ctx)
+		case <-c.life.Done():
+			return errChannelClosed
 		case <-c.link.gone:
-			return c.lost(context.Cause(c.link.wire.life))
+			return context.Cause(c.link.wire.life)
 		}
 	}
-	// A status can overtake output, and a success with its output cut short
-	// would pass for a whole download or capture.
-	if isClosed(c.exited) && (c.output.whole || !c.cut) {
-		return c.status
-	}
-	return c.lost(cmp.Or(c.link.wire.err(), errNoStatus))
+	return nil
 }
 
 func (c *channel) take(next chunk, w io.Writer) error {
@@ -122,36 +133,12 @@ func (c *channel) take(next chunk, w io.Writer) error {
 }
 
 func (c *channel) lost(err error) transport.Outcome {
-	replied := isClosed(c.replied)
-	if replied && c.refused {
-		return transport.NeverStarted{Err: errRefused}
-	}
-	return transport.Lost{Err: err, Started: replied && c.accepted || isClosed(c.exited)}
-}
-
-// signalNumbers are those of RFC 4254's signals, with Linux's for the two that vary.
-var signalNumbers = map[string]int{
-	"HUP": 1, "INT": 2, "QUIT": 3, "ILL": 4, "ABRT": 6, "FPE": 8, "KILL": 9,
-	"USR1": 10, "SEGV": 11, "USR2": 12, "PIPE": 13, "ALRM": 14, "TERM": 15,
-}
-
-// parseExit reads an exit-status or exit-signal request.
-func parseExit(kind string, payload []byte) (transport.Exited, bool) {
-	switch kind {
-	case "exit-status":
-		var status struct{ Code uint32 }
-		err := ssh.Unmarshal(payload, &status)
-		// Windows has negative codes.
-		return transport.Exited{Code: int(int32(status.Code))}, err == nil
-	case "exit-signal":
-		var signal struct {
-			Name string
-			Rest []byte `ssh:"rest"`
-		}
-		err := ssh.Unmarshal(payload, &signal)
-		// A signal with no known number gives 255, as the ssh command does.
-		return transport.Exited{Code: 128 + cmp.Or(signalNumbers[signal.Name], 127), Signal: dial.OneLine(signal.Name)}, err == nil
+	switch {
+	case !isClosed(c.replied):
+		return transport.Lost{Err: err}
+	case c.refusal != nil:
+		return transport.NeverStarted{Err: c.refusal}
 	default:
-		return transport.Exited{}, false
+		return transport.Lost{Err: err, Started: c.accepted}
 	}
 }

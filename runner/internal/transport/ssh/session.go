@@ -1,0 +1,127 @@
+package ssh
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/crypto/ssh"
+
+	"tfprov/runner/internal/transport"
+	"tfprov/runner/internal/transport/dial"
+)
+
+// session is a session channel as the server knows it.
+type session struct {
+	ssh.Channel
+	// exited is closed when there is a status.
+	exited chan struct{}
+	status transport.Exited
+	// ended is closed when the session is over, and cut is then set if it
+	// ended with the connection.
+	ended chan struct{}
+	cut   bool
+}
+
+func (l *link) openSession(ctx context.Context, terminal bool) (*session, error) {
+	// A dead link shows sooner; this is for a server that only answers keepalives.
+	limit := 2 * l.patience
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the server opened no session within %s", limit))
+	defer cancel()
+	for {
+		// sshd counts a session for a moment after its close, so a refusal
+		// that may have crossed one is not the last word.
+		crossed := l.freed.Swap(false) || l.unsent.Load() > 0
+		o := l.open(ctx, "session", nil, func(ch ssh.Channel) { l.prepare(ch, terminal) })
+		refusal, refused := errors.AsType[*ssh.OpenChannelError](o.err)
+		switch {
+		case o.err == nil:
+			s := &session{Channel: o.channel, exited: make(chan struct{}), ended: make(chan struct{})}
+			l.spawn(func() { l.serveSession(s, o.requests) })
+			return s, nil
+		case !refused:
+			return nil, o.err
+		case !crossed && !l.freed.Load():
+			return nil, fmt.Errorf("%w (%s)", transport.ErrNoChannel, dial.OneLine(refusal.Message))
+		}
+	}
+}
+
+// terminalRequest is a pty-req (RFC 4254, section 6.2) with echo off.
+var terminalRequest = ssh.Marshal(struct {
+	Term                         string
+	Columns, Rows, Width, Height uint32
+	Modes                        []byte
+}{Term: "xterm", Columns: 200, Rows: 50, Modes: []byte{ssh.ECHO, 0, 0, 0, 0, 0}})
+
+// prepare asks for no replies: they would cost a round trip, and a command
+// runs whether or not these are granted.
+func (l *link) prepare(ch ssh.Channel, terminal bool) {
+	if l.agent != "" {
+		_, _ = ch.SendRequest("auth-agent-req@openssh.com", false, nil)
+	}
+	if terminal {
+		_, _ = ch.SendRequest("pty-req", false, terminalRequest)
+	}
+}
+
+func (l *link) serveSession(s *session, requests <-chan *ssh.Request) {
+	for request := range requests {
+		if status, ok := parseExit(request.Type, request.Payload); ok && !isClosed(s.exited) {
+			s.status = status
+			close(s.exited)
+		}
+		_ = request.Reply(false, nil)
+	}
+	s.cut = l.wire.dropped.Load()
+	l.freed.Store(true)
+	close(s.ended)
+}
+
+func (l *link) closeSession(s *session) {
+	if isClosed(s.ended) {
+		return
+	}
+	l.unsent.Add(1)
+	l.spawn(func() {
+		_ = s.Close()
+		l.freed.Store(true)
+		l.unsent.Add(-1)
+	})
+}
+
+// dropsUnusedSessions reports whether the server is Dropbear. Whenever a
+// command exits, it closes each session that has none yet, and ignores an exec
+// that crosses that close. It answers every exec that it does run.
+func (l *link) dropsUnusedSessions() bool {
+	return bytes.HasPrefix(l.conn.ServerVersion(), []byte("SSH-2.0-dropbear"))
+}
+
+// signalNumbers are those of RFC 4254's signals, with Linux's for the two that vary.
+var signalNumbers = map[string]int{
+	"HUP": 1, "INT": 2, "QUIT": 3, "ILL": 4, "ABRT": 6, "FPE": 8, "KILL": 9,
+	"USR1": 10, "SEGV": 11, "USR2": 12, "PIPE": 13, "ALRM": 14, "TERM": 15,
+}
+
+// parseExit reads an exit-status or exit-signal request.
+func parseExit(kind string, payload []byte) (transport.Exited, bool) {
+	switch kind {
+	case "exit-status":
+		var status struct{ Code uint32 }
+		err := ssh.Unmarshal(payload, &status)
+		// Windows has negative codes.
+		return transport.Exited{Code: int(int32(status.Code))}, err == nil
+	case "exit-signal":
+		var signal struct {
+			Name string
+			Rest []byte `ssh:"rest"`
+		}
+		err := ssh.Unmarshal(payload, &signal)
+		// A signal with no known number gives 255, as the ssh command does.
+		return transport.Exited{Code: 128 + cmp.Or(signalNumbers[signal.Name], 127), Signal: dial.OneLine(signal.Name)}, err == nil
+	default:
+		return transport.Exited{}, false
+	}
+}
