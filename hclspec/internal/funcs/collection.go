@@ -35,6 +35,14 @@ func removed(instead string) function.Function {
 	}, new(raw(dynamic("vals"))))
 }
 
+// checkSought refuses a bare null, for which cty's contains gives an unknown result.
+func checkSought(args []cty.Value) error {
+	if args[1].Type() == cty.DynamicPseudoType {
+		return safef(1, "argument must not be null")
+	}
+	return nil
+}
+
 func isSequence(ty cty.Type) bool { return ty.IsListType() || ty.IsTupleType() || ty.IsSetType() }
 
 // findBool answers decisive if the list holds it; null counts as false.

@@ -2,11 +2,13 @@ package funcs
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/customdecode"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
@@ -37,7 +39,7 @@ func conversions() table {
 		"tonumber":        to(cty.Number),
 		"toset":           to(cty.Set(cty.DynamicPseudoType)),
 		"tostring":        to(cty.String),
-		"convert":         define(cty.DynamicPseudoType, convertTo, raw(dynamic("value")), param("type", customdecode.ExpressionType)),
+		"convert":         define(cty.DynamicPseudoType, convertTo, unmarked(raw(dynamic("value"))), param("type", customdecode.ExpressionType)),
 		"try":             variadic(cty.DynamicPseudoType, try, new(param("expressions", customdecode.ExpressionClosureType))),
 	}
 }
@@ -83,6 +85,23 @@ func convertTo(args []cty.Value) (cty.Value, error) {
 		return v, function.NewArgError(0, err)
 	}
 	return v, nil
+}
+
+// Variables is expr.Variables without the type keywords in calls of convert,
+// which HCL takes for references.
+func Variables(expr hcl.Expression) []hcl.Traversal {
+	refs := expr.Variables()
+	native, ok := expr.(hclsyntax.Expression)
+	if !ok {
+		return refs
+	}
+	_ = hclsyntax.VisitAll(native, func(node hclsyntax.Node) hcl.Diagnostics {
+		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && strings.TrimPrefix(call.Name, "core::") == "convert" && len(call.Args) == 2 {
+			refs = slices.DeleteFunc(refs, func(ref hcl.Traversal) bool { return call.Args[1].Range().Overlaps(ref.SourceRange()) })
+		}
+		return nil
+	})
+	return refs
 }
 
 // Convert fills in the defaults of optional attributes, if any, and converts v to ty.

@@ -44,6 +44,12 @@ func marked(p function.Parameter) function.Parameter {
 	return p
 }
 
+// unmarked makes the whole result take the marks of an argument's parts.
+func unmarked(p function.Parameter) function.Parameter {
+	p.AllowMarked = false
+	return p
+}
+
 // mapText defines a function from one string to another.
 func mapText(name string, f func(string) (string, error)) function.Function {
 	return define(cty.String, func(args []cty.Value) (cty.Value, error) {

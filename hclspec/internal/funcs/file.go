@@ -130,6 +130,10 @@ func (d folder) glob(args []cty.Value) (cty.Value, error) {
 	// The fixed start of the pattern may lead out of base, as in "../*.txt".
 	fixed, pattern := doublestar.SplitPattern(path.Clean("./" + filepath.ToSlash(args[1].AsString())))
 	start := filepath.Join(base, fixed)
+	if _, err := os.Stat(base); err != nil {
+		// A folder that is not there may itself be a pattern.
+		start, pattern = doublestar.SplitPattern(path.Join(filepath.ToSlash(start), pattern))
+	}
 	matches, err := doublestar.Glob(os.DirFS(start), pattern)
 	if err != nil {
 		return cty.NilVal, fmt.Errorf("%q: %w", args[1].AsString(), err)

@@ -19,14 +19,14 @@ const (
 	maxPadding  = 16 << 20
 )
 
-// guarded runs check before fn, unless an argument is null or unknown. The
-// arguments that check sees have no marks at their top.
+// guarded runs check before fn, unless an argument is unknown or wrongly null.
+// The arguments that check sees have no marks at their top.
 func guarded(fn function.Function, check func(args []cty.Value) error) function.Function {
 	return around(fn, func(args []cty.Value) (cty.Value, error) {
 		plain := make([]cty.Value, len(args))
 		for i, arg := range args {
 			plain[i], _ = arg.Unmark()
-			if i < len(fn.Params()) && (!arg.IsKnown() || arg.IsNull()) {
+			if params := fn.Params(); i < len(params) && (!arg.IsKnown() || arg.IsNull() && !params[i].AllowNull) {
 				return fn.Call(args)
 			}
 		}

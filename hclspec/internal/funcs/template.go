@@ -57,7 +57,7 @@ func (t *templates) functions(r *rendering) table {
 			if err != nil {
 				return v, err
 			}
-			if s, err := convert.Convert(v, cty.String); err == nil {
+			if s, err := convert.Convert(v, cty.String); err == nil && !v.IsNull() {
 				return s, nil
 			}
 			return v, nil
@@ -121,7 +121,7 @@ func (r *rendering) parse(src source, vars map[string]cty.Value) (hcl.Expression
 		}
 		r.parsed[src] = expr
 	}
-	for _, ref := range expr.Variables() {
+	for _, ref := range Variables(expr) {
 		if _, ok := vars[ref.RootName()]; ok {
 			continue
 		}

@@ -7,11 +7,13 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"tfprov/hclspec/internal/funcs"
 )
 
 const providerPrefix = "provider::"
 
-// References is expr.Variables, except that it sees which output is meant in
+// References is [funcs.Variables], except that it sees which output is meant in
 // forms such as module.app[count.index].ip and module.app[*].ip, so that
 // [Scope.Context] evaluates no other. It also gives each call of a provider's
 // function as a reference, which Context refuses even within try.
@@ -32,7 +34,7 @@ func References(expr hcl.Expression) []hcl.Traversal {
 		}
 		return nil
 	})
-	for _, ref := range expr.Variables() {
+	for _, ref := range funcs.Variables(expr) {
 		if found := longer[ref[0].SourceRange()]; found != nil {
 			refs = append(refs, found...)
 		} else {
