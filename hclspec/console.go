@@ -33,11 +33,11 @@ func (l *Loader) Evaluate(ctx context.Context, expression string) (string, hcl.D
 	if diags.HasErrors() {
 		return "", l.present(diags)
 	}
-	value, diags := l.console.evaluator.Scope().Eval(expr)
+	value, holdsShort, diags := l.console.evaluator.Scope().Argument(expr)
 	if diags.HasErrors() {
 		return "", l.present(diags)
 	}
-	return l.tracker.Show(value), l.present(diags)
+	return l.tracker.Show(value, holdsShort), l.present(diags)
 }
 
 func (l *Loader) openConsole() *console {

@@ -106,7 +106,7 @@ func (l *Loader) evaluator(opts eval.Options) (*eval.Evaluator, hcl.Diagnostics)
 	if opts.Config == nil {
 		opts.Config = config.New()
 	}
-	opts.Parser, opts.Tracker, opts.Sources = l.parser, l.tracker, l.sources
+	opts.Parser, opts.Tracker, opts.Sources, opts.Cwd = l.parser, l.tracker, l.sources, l.opts.Cwd
 	return eval.New(opts), slices.Concat(diags, l.opts.check())
 }
 

@@ -30,6 +30,9 @@ type Options struct {
 	Destroy bool
 	// HostKeyPolicy serves connections that set none. Empty means pin.
 	HostKeyPolicy plan.HostKeyPolicy
+	// Cwd is path.cwd: as in Terraform, the working directory before -chdir.
+	// Empty means the present one.
+	Cwd string
 	// Environ is the environment, in the form of [os.Environ].
 	Environ []string
 }

@@ -25,6 +25,8 @@ type Options struct {
 	Parser  *textfile.Parser
 	Tracker *sensitive.Tracker
 	Sources *Sources
+	// Cwd is path.cwd. Empty means the working directory.
+	Cwd string
 	// Vars are the -var and -var-file values, in the order given.
 	Vars []inputs.Assignment
 	// Checking makes variables and Terraform's names unknown.
@@ -83,6 +85,7 @@ func New(opts Options) *Evaluator {
 	}
 	e.Root = tfmodule.New(tfmodule.Options{
 		Terraform:   opts.Sources.Terraform,
+		Cwd:         opts.Cwd,
 		Parser:      opts.Parser,
 		Functions:   e.functions,
 		Vars:        opts.Vars,

@@ -2,7 +2,6 @@ package eval
 
 import (
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -189,7 +188,7 @@ func (l *lookup) terraformName(ref hcl.Traversal, name string) {
 func (e *Evaluator) builtIn(root, name string, at hcl.Range) result {
 	values := map[string]string{"workspace": e.Workspace}
 	if root == "path" {
-		cwd, err := os.Getwd()
+		cwd, err := filepath.Abs(e.Cwd)
 		if err != nil && name == "cwd" {
 			return failed(diag.Error(at, "Cannot find the working directory", "%s.", err))
 		}

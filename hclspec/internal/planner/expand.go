@@ -136,13 +136,21 @@ func (p *Planner) early(scope *eval.Scope, name string, expr hcl.Expression) (ct
 	}
 	uses := p.eval.Config.Uses(expr)
 	if len(uses.Captured) > 0 || slices.ContainsFunc(uses.Targets, func(use *config.TargetUse) bool {
-		return use.Captures && (use.Name != "" || !p.eval.Checking)
+		return use.Captures && (use.Name != "" || !p.eval.Checking && use.Target.Captures(p.opts.Destroy))
 	}) {
 		return cty.DynamicVal, diag.Error(expr.Range(), "Captured value needed too early",
 			"%s is settled before anything runs, so it cannot use a captured value. "+
 				"For the keys of another target's instances, use keys(target.NAME).", name)
 	}
+	// A target without a value is part of a cycle, which ordering reports.
+	if !p.eval.Checking && len(uses.Targets) == 0 {
+		return cty.DynamicVal, notKnown(name, expr)
+	}
 	return value, diags
+}
+
+func notKnown(name string, expr hcl.Expression) hcl.Diagnostics {
+	return diag.Error(expr.Range(), "Value not known", "%s depends on something that neither state nor any step provides.", name)
 }
 
 func (p *Planner) checkInstanceCount(n int, at hcl.Range) hcl.Diagnostics {

@@ -23,9 +23,13 @@ func (e *evaluation) planned() *plan.Step {
 		e.slot.settled = map[*hcl.Attribute]argument{} // Nothing will ask again.
 		return e.step
 	}
+	needs := e.needs(e.unknown)
+	if len(needs) == 0 {
+		e.report(notKnown(e.unknown[0].Name, e.unknown[0].Expr))
+	}
 	step := &plan.Step{
 		Kind: e.step.Kind, Name: e.step.Name, Source: e.step.Source, Arguments: e.step.Arguments, Capture: e.step.Capture,
-		Pending: &plan.Pending{Needs: e.needs(), Resolver: resolver{e.planner, e.slot}, Identity: e.identity()},
+		Pending: &plan.Pending{Needs: needs, Resolver: resolver{e.planner, e.slot}, Identity: e.identity()},
 	}
 	if !e.connectionUnknown {
 		step.Connection = e.step.Connection
@@ -42,6 +46,9 @@ func (e *evaluation) identity() string {
 	for _, attr := range slices.SortedFunc(slices.Values(config.InOrder(e.slot.block.Args)), byName) {
 		if arg, ok := e.arguments[attr.Name]; slices.Contains(e.unknown, attr) {
 			fmt.Fprintf(&text, "%s from %s\n", attr.Name, e.own.Identity(attr.Expr))
+			for _, ref := range e.needs([]*hcl.Attribute{attr}) {
+				fmt.Fprintf(&text, "  with %s.%s\n", ref.Instance.Address, ref.Name)
+			}
 		} else if ok {
 			fmt.Fprintf(&text, "%s = %s\n", attr.Name, sensitive.Reveal(arg.Value))
 		}
@@ -51,8 +58,8 @@ func (e *evaluation) identity() string {
 
 func byName(a, b *hcl.Attribute) int { return strings.Compare(a.Name, b.Name) }
 
-// needs returns the captured values that the unknown arguments refer to.
-func (e *evaluation) needs() (needs []plan.CaptureRef) {
+// needs returns the captured values that arguments refer to.
+func (e *evaluation) needs(attrs []*hcl.Attribute) (needs []plan.CaptureRef) {
 	seen := map[*slot]bool{}
 	add := func(s *stage, before int, name string) {
 		for _, producer := range s.producers {
@@ -62,7 +69,7 @@ func (e *evaluation) needs() (needs []plan.CaptureRef) {
 			}
 		}
 	}
-	for _, attr := range e.unknown {
+	for _, attr := range attrs {
 		uses := e.planner.eval.Config.Uses(attr.Expr)
 		for _, use := range uses.Captured {
 			add(e.slot.stage, e.slot.index, use.Name)

@@ -129,9 +129,9 @@ func (p *Planner) build(in *instance) *plan.Instance {
 	diags = slices.Concat(p.identify(in), diags)
 	for _, s := range slots {
 		e := p.evaluate(s, nil)
-		diags = diag.Merge(diags, e.diags)
 		s.files = e.localFiles()
 		in.plan.Steps = append(in.plan.Steps, e.planned())
+		diags = diag.Merge(diags, e.diags)
 	}
 	p.diags.Add(in.plan.Address, diags)
 	in.plan.RecordConnection = p.recordConnection(in)

@@ -122,9 +122,10 @@ func (e *evaluation) display() {
 			continue
 		}
 		if !arg.Value.IsWhollyKnown() {
-			arg.written = e.own.Sketch(attr.Expr)
+			arg.written, arg.suppress = e.own.Sketch(attr.Expr), true
 		}
-		e.step.Arguments = append(e.step.Arguments, plan.Argument{Name: attr.Name, Value: e.planner.eval.Tracker.Show(arg.written)})
+		text := e.planner.eval.Tracker.Show(arg.written, arg.suppress)
+		e.step.Arguments = append(e.step.Arguments, plan.Argument{Name: attr.Name, Value: text})
 	}
 }
 

@@ -14,9 +14,10 @@ import (
 // Unknown stands in for a value that a step has yet to capture.
 const Unknown = "(known later)"
 
-// Show returns a value as HCL text, with its sensitive parts masked.
-func (t *Tracker) Show(v cty.Value) string {
-	p := printer{tracker: t}
+// Show returns a value as HCL text, with its sensitive parts masked. If it may
+// hold a secret too short to mask, the strings in which one occurs are hidden whole.
+func (t *Tracker) Show(v cty.Value, holdsShort bool) string {
+	p := printer{tracker: t, holdsShort: holdsShort}
 	p.value(v, false, "")
 	return p.String()
 }
@@ -33,7 +34,8 @@ func Reveal(v cty.Value) string {
 type printer struct {
 	strings.Builder
 	// tracker is nil if nothing is masked.
-	tracker *Tracker
+	tracker    *Tracker
+	holdsShort bool
 }
 
 func (p *printer) value(v cty.Value, marked bool, indent string) {
@@ -63,7 +65,7 @@ func (p *printer) value(v cty.Value, marked bool, indent string) {
 
 func (p *printer) text(text string, marked bool, indent string) {
 	if p.tracker != nil {
-		text = p.tracker.hide(text, marked)
+		text = p.hide(text, marked)
 	}
 	switch {
 	case p.tracker != nil && (text == secret.Placeholder || text == Unknown):
@@ -82,7 +84,8 @@ func suitsHeredoc(text string) bool {
 
 // hide masks the secrets in text, or all of a marked text in which they cannot
 // be told from the rest.
-func (t *Tracker) hide(text string, marked bool) string {
+func (p *printer) hide(text string, marked bool) string {
+	t := p.tracker
 	if marked && !t.plain[text] {
 		masked := t.known.Mask(text)
 		if masked == text {
@@ -90,7 +93,7 @@ func (t *Tracker) hide(text string, marked bool) string {
 		}
 		visible := strings.ReplaceAll(masked, secret.Placeholder, "\x00")
 		for short := range t.short {
-			if strings.Contains(visible, short) {
+			if p.holdsShort && strings.Contains(visible, short) {
 				return secret.Placeholder
 			}
 		}
@@ -114,7 +117,7 @@ func (p *printer) object(v cty.Value, indent string) {
 	p.WriteString("{")
 	for key, element := range v.Elements() {
 		p.WriteString("\n" + inner)
-		if name := key.AsString(); hclsyntax.ValidIdentifier(name) && (p.tracker == nil || p.tracker.hide(name, false) == name) {
+		if name := key.AsString(); hclsyntax.ValidIdentifier(name) && (p.tracker == nil || p.hide(name, false) == name) {
 			p.WriteString(name)
 		} else {
 			p.text(name, false, inner)
