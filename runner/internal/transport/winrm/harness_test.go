@@ -9,6 +9,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -68,12 +69,12 @@ func newRig(t *testing.T, options winhost.Options, ntlm bool) *rig {
 // eachAuth runs a test with Basic and with NTLM.
 func eachAuth(t *testing.T, test func(r *rig)) {
 	t.Parallel()
+	// These mostly wait, so they need not each take one of -parallel's places.
+	var group sync.WaitGroup
 	for name, ntlm := range map[string]bool{"Basic": false, "NTLM": true} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(newRig(t, winhost.Options{}, ntlm))
-		})
+		group.Go(func() { t.Run(name, func(t *testing.T) { test(newRig(t, winhost.Options{}, ntlm)) }) })
 	}
+	group.Wait()
 }
 
 func (r *rig) dial() (transport.Link, error) {
