@@ -97,7 +97,8 @@ func (a *app) preview(ctx context.Context, p *plan.Plan) error {
 	work := a.view().Plan(p, verdicts)
 	switch {
 	case err != nil:
-		return problem("Cannot tell what would be skipped", err.Error())
+		// The error may quote a host, which must not start a line of its own.
+		return problem("Cannot tell what would be skipped", strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "\n  "))
 	case work && a.settings.detailedExitCode:
 		return errWorkPlanned
 	}

@@ -97,7 +97,7 @@ func (b box) detail(p problem) (lines []string) {
 }
 
 func (b box) lastLines(p problem) []string {
-	if len(p.lastLines) == 0 {
+	if len(p.lastLines) == 0 || strings.Contains(p.detail, strings.Join(p.lastLines, "\n")) {
 		return nil
 	}
 	lines := []string{plain("Last lines from "+p.addresses[0]+":", b.secrets)}

@@ -13,8 +13,12 @@ import (
 	"tfprov/runner/event"
 )
 
-// maxSummaryRows keeps a job summary well under GitHub's limit of 1 MiB.
-const maxSummaryRows = 200
+const (
+	// maxSummaryRows keeps a job summary well under GitHub's limit of 1 MiB.
+	maxSummaryRows = 200
+	// maxAnnotation is in columns. The log has the whole text.
+	maxAnnotation = 4000
+)
 
 // GitHub describes the GitHub Actions job that tfprov runs in.
 type GitHub struct {
@@ -57,8 +61,8 @@ func (g *githubReporter) annotate(p problem) {
 	if len(p.addresses) > 0 {
 		text = listAddresses(p.addresses) + ": " + text
 	}
-	text = commandData.Replace(strings.Join(plainLines(text, g.secrets), "\n"))
-	g.print(defuseWithin(command+"::"+text), "\n")
+	text, _ = fit(strings.Join(plainLines(text, g.secrets), "\n"), maxAnnotation)
+	g.print(defuseWithin(command+"::"+commandData.Replace(text)), "\n")
 }
 
 func (g *githubReporter) inWorkspace(name string) string {

@@ -135,14 +135,14 @@ func (v *View) Retry(retry Retry) { v.format.retry(retry) }
 
 // Interrupted acknowledges the first signal.
 func (v *View) Interrupted() {
-	v.format.interrupted("Interrupt received. Stopping running steps and cleaning up; interrupt again to exit at once.")
+	v.format.interrupted("Interrupt received. Stopping running steps and cleaning up.\nInterrupt again to exit at once.")
 	v.screen.flush()
 }
 
 // Abandoned acknowledges the second signal.
 func (v *View) Abandoned() {
 	v.screen.setStatus(nil)
-	v.format.interrupted("Two interrupts received. Exiting immediately; steps may still be running on their hosts.")
+	v.format.interrupted("Two interrupts received. Exiting immediately.\nSteps may still be running on their hosts.")
 	v.screen.flush()
 }
 

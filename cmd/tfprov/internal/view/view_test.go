@@ -129,6 +129,41 @@ func TestErrorBox(t *testing.T) {
 `)
 }
 
+func TestFleetFailuresAreGroupedByCause(t *testing.T) {
+	got := show(t, Options{}, func(v *View) {
+		v.Event(event.RunStarted{Instances: 13})
+		for i := range 13 {
+			failure := &event.Failure{Step: webStep, Cause: "exit status 3", Detail: "It exited.", LastLines: []string{fmt.Sprint("disk ", i)}}
+			if i == 1 {
+				failure = &event.Failure{Cause: "cannot connect"}
+			}
+			v.Event(event.InstanceFinished{Address: fmt.Sprint("w", i), Result: event.Failed, Failure: failure})
+		}
+		v.Event(event.RunFinished{Failed: 13})
+	})
+	want(t, got[strings.Index(got, "Error: "):], `Error: remote-exec provisioner error
+
+  with w0, w2, w3, w4, w5, w6, w7, w8, w9, w10 and 2 more,
+  on web.prov.hcl line 7:
+   7: provisioner "remote-exec" {
+
+12 instances failed here: exit status 3. The first was w0:
+
+It exited.
+
+Last lines from w0:
+  | disk 0
+
+Error: Provisioning error
+
+  with w1,
+
+cannot connect
+
+Provisioning failed! Instances: 0 provisioned, 0 unchanged, 13 failed, 0 skipped.
+`)
+}
+
 func TestQuotedSourceIsMaskedAndBounded(t *testing.T) {
 	for src, wanted := range map[string]string{
 		`token = "hunter\"2"`:           `token = "(sensitive value)"`,
