@@ -57,6 +57,11 @@ func runReal(t *testing.T, options realhost.Options) {
 	t.Parallel()
 	conformance.Run(t, conformance.Subject{Dialect: sh, Terminal: true, Start: func(t *testing.T) *conformance.Machine {
 		host := realhost.New(t, options)
+		t.Cleanup(func() {
+			if t.Failed() {
+				t.Log(host.Log())
+			}
+		})
 		return newMachine(t, host, host.Path)
 	}})
 }

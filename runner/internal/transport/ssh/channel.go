@@ -33,8 +33,8 @@ type channel struct {
 	life context.Context
 	end  context.CancelCauseFunc
 
-	// session is replaced if the server closes it unused. It is settled once
-	// replied is closed, and mu guards it until then.
+	// session is opened by Start if it is nil, or the server has closed it
+	// unused. It is settled once replied is closed, and mu guards it until then.
 	mu      sync.Mutex
 	session *session
 
@@ -51,11 +51,14 @@ type channel struct {
 }
 
 func (l *link) Open(ctx context.Context, terminal bool) (transport.Channel, error) {
-	s, err := l.openSession(ctx, terminal)
+	c := &channel{link: l, terminal: terminal, replied: make(chan struct{})}
+	err := cmp.Or(context.Cause(ctx), l.wire.err())
+	if err == nil && !l.isDropbear() {
+		c.session, err = l.openSession(ctx, terminal)
+	}
 	if err != nil {
 		return nil, err
 	}
-	c := &channel{link: l, terminal: terminal, session: s, replied: make(chan struct{})}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	return c, nil
 }
@@ -72,8 +75,9 @@ func isClosed(c <-chan struct{}) bool {
 func (c *channel) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.life.Err() == nil {
-		c.end(errChannelClosed)
+	first := c.life.Err() == nil
+	c.end(errChannelClosed)
+	if first && c.session != nil {
 		c.link.closeSession(c.session)
 	}
 }
@@ -98,33 +102,27 @@ func (c *channel) Start(ctx context.Context, command string) error {
 	return nil
 }
 
-// exec starts the command, on a new session if the server has closed this one
-// unused. With neither result set, the command may or may not have started.
+// exec sends the command, never twice. With neither result set, it may or may
+// not have started.
 func (c *channel) exec(payload []byte) (accepted bool, refusal error) {
-	const tries = 20
-	for range tries {
-		unused := isClosed(c.session.ended)
-		if !unused {
-			accepted, err := c.session.SendRequest("exec", true, payload)
-			if err == nil && !accepted {
-				c.link.closeSession(c.session)
-				return false, errRefused
-			}
-			if accepted || !c.link.dropsUnusedSessions() {
-				return accepted, nil
-			}
+	for tries := 0; c.session == nil || isClosed(c.session.ended); tries++ {
+		if tries == 3 {
+			return false, errSessionEnded
 		}
-		// Only a new session proves that the old one did not end with the link.
-		if err := c.reopen(); err != nil && unused {
+		if err := c.reopen(); err != nil {
 			return false, err
-		} else if err != nil {
-			return false, nil
 		}
 	}
-	return false, errSessionEnded
+	accepted, err := c.session.SendRequest("exec", true, payload)
+	if err == nil && !accepted {
+		c.link.closeSession(c.session)
+		return false, errRefused
+	}
+	return accepted, nil
 }
 
 func (c *channel) reopen() error {
+	c.link.awaitExits(c.life)
 	s, err := c.link.openSession(c.life, c.terminal)
 	if err != nil {
 		return err

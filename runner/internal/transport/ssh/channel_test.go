@@ -56,19 +56,39 @@ func TestInput(t *testing.T) {
 func TestUnusedChannelOutlastsOtherCommands(t *testing.T) {
 	onEachServer(t, func(t *testing.T, h machine.Host) {
 		const rounds = 30
-		l := mustDial(t, dialer(t), connection(h))
+		c, _ := relayed(t, h, 2*time.Millisecond)
+		l := mustDial(t, dialer(t), c)
 		for i := range rounds {
 			spare, err := l.Open(t.Context(), true)
 			must(t, err)
-			other := start(t, l, false, "true")
-			if i%2 == 0 {
-				finish(t, other)
-			}
-			must(t, spare.Start(t.Context(), "test -t 0 && echo >>runs"))
+			// The other command is given up just before it exits.
+			other := start(t, l, false, "echo almost; sleep 0.00"+fmt.Sprint(i%10))
+			other.Wait(t.Context(), writerFunc(func(p []byte) (int, error) { other.Close(); return len(p), nil }), nil)
+			must(t, spare.Start(t.Context(), "echo >>runs; test -t 0"))
 			finish(t, spare)
 		}
 		want(t, run(t, l, "wc -l <runs"), fmt.Sprint(rounds))
 	})
+}
+
+func TestCommandNeverRunsTwiceOnDropbear(t *testing.T) {
+	t.Parallel()
+	h, d := realhost.New(t, realhost.Options{Dropbear: true}), dialer(t)
+	c, _ := relayed(t, h, 10*time.Millisecond)
+	for i := range 8 {
+		l := mustDial(t, d, c)
+		// This exits at about the time when the next session awaits its command.
+		other := start(t, l, false, "sleep 0.01")
+		<-other.(*channel).replied
+		name := fmt.Sprint("runs", i)
+		o := start(t, l, false, "echo >>"+name).Wait(t.Context(), nil, nil)
+		runs := run(t, mustDial(t, d, c), "sleep 0.1; cat "+name+" 2>/dev/null | wc -l")
+		_, lost := o.(transport.Lost)
+		_, exited := o.(transport.Exited)
+		if runs != "0" && runs != "1" || !lost && exited != (runs == "1") {
+			t.Errorf("the command ran %s times and ended with %T%+v", runs, o, o)
+		}
+	}
 }
 
 func TestCallersErrors(t *testing.T) {

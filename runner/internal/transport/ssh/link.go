@@ -33,6 +33,9 @@ type link struct {
 	// the connection can still be read.
 	gone  chan struct{}
 	tasks sync.WaitGroup
+	// exiting holds a channel for each command that may be about to exit, which
+	// is closed when that is no longer so. Only Dropbear needs it.
+	exiting []chan struct{}
 }
 
 // spawn runs f, which must return when the connection ends.

@@ -71,7 +71,14 @@ func TestFrozenLinkEndsEveryCall(t *testing.T) {
 			go func() { failures <- ch.Send(t.Context(), zeros{}, true) }()
 		}
 		<-frozen
-		_, err = l.Open(t.Context(), false)
+		late, err := l.Open(t.Context(), false)
+		if err == nil {
+			// On Dropbear the session is opened by Start.
+			if err = late.Start(t.Context(), "true"); err == nil {
+				never, _ := late.Wait(t.Context(), nil, nil).(transport.NeverStarted)
+				err = never.Err
+			}
+		}
 		wantError(t, err, reason)
 		for _, ch := range channels {
 			wantError(t, <-failures, reason)

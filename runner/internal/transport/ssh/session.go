@@ -1,7 +1,6 @@
 package ssh
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -84,19 +83,15 @@ func (l *link) closeSession(s *session) {
 	if isClosed(s.ended) {
 		return
 	}
+	if l.isDropbear() {
+		l.expectExit(s)
+	}
 	l.unsent.Add(1)
 	l.spawn(func() {
 		_ = s.Close()
 		l.freed.Store(true)
 		l.unsent.Add(-1)
 	})
-}
-
-// dropsUnusedSessions reports whether the server is Dropbear. Whenever a
-// command exits, it closes each session that has none yet, and ignores an exec
-// that crosses that close. It answers every exec that it does run.
-func (l *link) dropsUnusedSessions() bool {
-	return bytes.HasPrefix(l.conn.ServerVersion(), []byte("SSH-2.0-dropbear"))
 }
 
 // signalNumbers are those of RFC 4254's signals, with Linux's for the two that vary.
