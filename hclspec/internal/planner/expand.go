@@ -4,8 +4,6 @@ import (
 	"math/big"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -15,7 +13,6 @@ import (
 	"tfprov/hclspec/internal/diag"
 	"tfprov/hclspec/internal/eval"
 	"tfprov/hclspec/internal/sensitive"
-	"tfprov/hclspec/internal/tfmodule"
 	"tfprov/hclspec/plan"
 )
 
@@ -29,7 +26,9 @@ type target struct {
 	vague bool
 	diags hcl.Diagnostics
 
+	// value joins values, those of the instances before anything is captured.
 	value      cty.Value
+	values     []cty.Value
 	valueDiags hcl.Diagnostics
 }
 
@@ -37,6 +36,8 @@ type target struct {
 type instance struct {
 	plan  *plan.Instance
 	block *config.Target
+	// index is the place among the target's instances.
+	index int
 	// key is a number, a string or cty.NilVal.
 	key   cty.Value
 	scope *eval.Scope
@@ -71,6 +72,7 @@ func (p *Planner) add(t *target, key cty.Value, scope *eval.Scope) {
 		address += "[" + sensitive.Reveal(key) + "]"
 	}
 	in := p.newInstance(t.block, address, key, scope)
+	in.index = len(t.instances)
 	t.instances = append(t.instances, in)
 	if text, ok := keyText(key); ok {
 		t.byKey[text] = in
@@ -227,57 +229,4 @@ func forEachCollection(value cty.Value) (collection cty.Value, problem string) {
 		return cty.DynamicVal, "One of its elements is null. compact() removes those."
 	}
 	return set, ""
-}
-
-func (p *Planner) expandResource(t *target) bool {
-	address, at, ok := p.resourceAddress(t)
-	if !ok || p.eval.Checking {
-		return false
-	}
-	found, diags := p.eval.Root.Instances(address, &at)
-	if t.diags = slices.Concat(diags, p.checkInstanceCount(len(found), at)); t.diags.HasErrors() {
-		return false
-	}
-	// The instances of several module instances need more than their own keys.
-	spread := slices.ContainsFunc(found, func(in tfmodule.Instance) bool { return resourceOf(in) != resourceOf(found[0]) })
-	for _, in := range found {
-		key := in.Key
-		if spread {
-			key = cty.StringVal(in.Address)
-		}
-		p.add(t, key, p.eval.ResourceScope(in))
-	}
-	return true
-}
-
-// resourceOf returns an instance's address without its key. A quoted key holds
-// no bare quote, so the last [" is where it starts.
-func resourceOf(in tfmodule.Instance) string {
-	opening := "["
-	switch {
-	case in.Key == cty.NilVal:
-		return in.Address
-	case in.Key.Type() == cty.String:
-		opening = `["`
-	}
-	inner := in.Address[:len(in.Address)-len(`"]`)]
-	return in.Address[:max(0, strings.LastIndex(inner, opening))]
-}
-
-func (p *Planner) resourceAddress(t *target) (address string, at hcl.Range, ok bool) {
-	if ref := t.block.ResourceRef; ref != nil {
-		at = ref.SourceRange()
-		return string(at.SliceBytes(p.eval.Parser.Files()[at.Filename].Bytes)), at, true
-	}
-	attr := t.block.Args["resource"]
-	value, diags := p.early(p.eval.Scope(), attr.Name, attr.Expr)
-	value, _ = value.Unmark()
-	if t.diags = diags; !value.IsKnown() {
-		return "", at, false
-	}
-	if value.IsNull() || value.Type() != cty.String {
-		t.diags = diag.Error(attr.Expr.Range(), "Invalid value for resource", "It must be an address, such as %s.", strconv.Quote("module.app.aws_instance.web"))
-		return "", at, false
-	}
-	return value.AsString(), attr.Expr.Range(), true
 }

@@ -3,6 +3,7 @@ package planner
 import (
 	"crypto/sha256"
 	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/google/uuid"
@@ -90,22 +91,24 @@ func (p *Planner) targetValue(block *config.Target, known eval.Captures) (cty.Va
 	}
 	if t.value == cty.NilVal {
 		t.value = cty.DynamicVal // A cycle ends here, and ordering reports it.
-		values := make([]cty.Value, len(t.instances))
+		t.values = make([]cty.Value, len(t.instances))
 		for i, in := range t.instances {
 			var diags hcl.Diagnostics
-			values[i], diags = p.instanceValue(in, nil)
+			t.values[i], diags = p.instanceValue(in, nil)
 			if !t.valueDiags.HasErrors() {
 				t.valueDiags = diags
 			}
 		}
-		t.value = t.collect(values)
+		t.value = t.collect(t.values)
 	}
 	if known == nil {
 		return t.value, t.valueDiags
 	}
-	values := make([]cty.Value, len(t.instances))
-	for i, in := range t.instances {
-		values[i], _ = p.instanceValue(in, known)
+	values := slices.Clone(t.values)
+	for ref := range known {
+		if in := p.instances[ref.Instance]; in != nil && in.block == block {
+			values[in.index], _ = p.instanceValue(in, known)
+		}
 	}
 	return t.collect(values), t.valueDiags
 }

@@ -1,0 +1,66 @@
+package planner
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/tfmodule"
+)
+
+// expandResource gives a target the instances that its resource has in state.
+func (p *Planner) expandResource(t *target) bool {
+	address, at, ok := p.resourceAddress(t)
+	if !ok || p.eval.Checking {
+		return false
+	}
+	found, diags := p.eval.Root.Instances(address, &at)
+	if t.diags = slices.Concat(diags, p.checkInstanceCount(len(found), at)); t.diags.HasErrors() {
+		return false
+	}
+	// The instances of several module instances need more than their own keys.
+	spread := slices.ContainsFunc(found, func(in tfmodule.Instance) bool { return resourceOf(in) != resourceOf(found[0]) })
+	for _, in := range found {
+		key := in.Key
+		if spread {
+			key = cty.StringVal(in.Address)
+		}
+		p.add(t, key, p.eval.ResourceScope(in))
+	}
+	return true
+}
+
+// resourceOf returns an instance's address without its key. A quoted key holds
+// no bare quote, so the last [" is where it starts.
+func resourceOf(in tfmodule.Instance) string {
+	opening := "["
+	switch {
+	case in.Key == cty.NilVal:
+		return in.Address
+	case in.Key.Type() == cty.String:
+		opening = `["`
+	}
+	inner := in.Address[:len(in.Address)-len(`"]`)]
+	return in.Address[:max(0, strings.LastIndex(inner, opening))]
+}
+
+func (p *Planner) resourceAddress(t *target) (address string, at hcl.Range, ok bool) {
+	if ref := t.block.ResourceRef; ref != nil {
+		at = ref.SourceRange()
+		return string(at.SliceBytes(p.eval.Parser.Files()[at.Filename].Bytes)), at, true
+	}
+	attr := t.block.Args["resource"]
+	value, diags := p.early(p.eval.Scope(), attr.Name, attr.Expr)
+	value, _ = value.Unmark()
+	if t.diags = diags; !value.IsKnown() {
+		return "", at, false
+	}
+	if value.IsNull() || value.Type() != cty.String {
+		t.diags = diag.Error(attr.Expr.Range(), "Invalid value for resource", `It must be an address, such as "module.app.aws_instance.web".`)
+		return "", at, false
+	}
+	return value.AsString(), attr.Expr.Range(), true
+}
