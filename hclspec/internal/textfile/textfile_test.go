@@ -21,7 +21,7 @@ func savedForms(t *testing.T) map[string][]byte {
 	t.Helper()
 	forms := map[string][]byte{}
 	for ending, text := range map[string]string{"LF": sample, "CRLF": strings.ReplaceAll(sample, "\n", "\r\n")} {
-		for mark, text := range map[string]string{"": text, " BOM": byteOrderMark + text} {
+		for mark, text := range map[string]string{"": text, "+BOM": byteOrderMark + text} {
 			forms["UTF-8 "+ending+mark] = []byte(text)
 			for name, order := range map[string]unicode.Endianness{"LE": unicode.LittleEndian, "BE": unicode.BigEndian} {
 				raw, err := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().Bytes([]byte(text))

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"tfprov/hclspec/internal/diag"
 	"tfprov/hclspec/internal/inputs"
 )
 
@@ -27,15 +28,24 @@ type sorter struct {
 	selected map[node][]*inputs.Resource
 	seen     map[node]bool
 	sorted   []*inputs.Resource
+	trail    []node // from the start of the walk to the current node
+	cycle    hcl.Diagnostics
 }
 
 // order puts dependencies first, and otherwise keeps the order of addresses.
-func (r *Root) order(state *inputs.State, selected []*inputs.Resource) []*inputs.Resource {
+// After a cycle, the result is still complete.
+func (r *Root) order(state *inputs.State, selected []*inputs.Resource) ([]*inputs.Resource, hcl.Diagnostics) {
 	if len(selected) < 2 {
-		return selected
+		return selected, nil
 	}
+	// The second pass follows the files alone, so they win where state disagrees.
+	selected, _ = r.sort(selected, state.Resources)
+	return r.sort(selected, nil)
+}
+
+func (r *Root) sort(selected, recorded []*inputs.Resource) ([]*inputs.Resource, hcl.Diagnostics) {
 	s := sorter{root: r, recorded: map[node][]string{}, nodes: map[string]node{}, selected: map[node][]*inputs.Resource{}, seen: map[node]bool{}}
-	for _, stored := range state.Resources {
+	for _, stored := range recorded {
 		n := s.nodeOf(stored)
 		for _, instance := range stored.Instances {
 			s.recorded[n] = append(s.recorded[n], instance.DependsOn...)
@@ -48,7 +58,7 @@ func (r *Root) order(state *inputs.State, selected []*inputs.Resource) []*inputs
 	for _, stored := range selected {
 		s.visit(s.nodeOf(stored))
 	}
-	return s.sorted
+	return s.sorted, s.cycle
 }
 
 func (s *sorter) nodeOf(stored *inputs.Resource) node {
@@ -60,19 +70,40 @@ func (s *sorter) nodeOf(stored *inputs.Resource) node {
 
 func (s *sorter) visit(n node) {
 	if s.seen[n] {
+		s.checkCycle(n)
 		return
 	}
-	s.seen[n] = true
+	s.seen[n], s.trail = true, append(s.trail, n)
+	for m := n.module; m.parent != nil; m = m.parent {
+		s.followArgs(m.parent, id{call, m.step().Name}, "count", "for_each", "depends_on")
+	}
+	s.visitWritten(n)
 	for _, address := range s.recorded[n] {
 		if other, ok := s.nodes[address]; ok {
 			s.visit(other)
 		}
 	}
-	for m := n.module; m.parent != nil; m = m.parent {
-		s.followArgs(m.parent, id{call, m.step().Name}, "count", "for_each", "depends_on")
+	s.sorted, s.trail = append(s.sorted, s.selected[n]...), s.trail[:len(s.trail)-1]
+}
+
+// checkCycle reports resources that wait for each other. One may refer to
+// itself, and a cycle among values alone matters only if they are evaluated.
+func (s *sorter) checkCycle(n node) {
+	start := slices.Index(s.trail, n)
+	if start < 0 || s.cycle != nil {
+		return
 	}
-	s.visitWritten(n)
-	s.sorted = append(s.sorted, s.selected[n]...)
+	var names []string
+	var at hcl.Range
+	for _, link := range s.trail[start:] {
+		if d := link.module.config().declared[link.id]; link.kind == resource && d != nil {
+			names, at = append(names, link.module.path.Prefix()+link.name), d.at
+		}
+	}
+	if len(names) > 1 {
+		s.cycle = diag.Error(at, "Cycle in the Terraform configuration",
+			"These resources depend on each other, so they have no order: %s -> %s.", strings.Join(names, " -> "), names[0])
+	}
 }
 
 func (s *sorter) visitWritten(n node) {

@@ -79,7 +79,8 @@ func (r *Root) Resolve(addresses []string) ([]Resource, hcl.Diagnostics) {
 	if all.HasErrors() || len(chosen) == 0 {
 		return nil, all
 	}
-	return r.collect(chosen), all
+	resources, diags := r.collect(chosen)
+	return resources, append(all, diags...)
 }
 
 // List returns every resource in state that has provisioners, dependencies
@@ -103,7 +104,8 @@ func (r *Root) List() ([]Resource, hcl.Diagnostics) {
 		}
 		chosen[instance] = d != nil
 	}
-	return r.collect(chosen), warnings.All()
+	resources, diags := r.collect(chosen)
+	return resources, append(warnings.All(), diags...)
 }
 
 func parseAddress(address string, at hcl.Range) (inputs.Address, hcl.Diagnostics) {
@@ -187,7 +189,7 @@ func (r *Root) provisioned(stored *inputs.Resource) (*declaration, hcl.Diagnosti
 	return d, nil
 }
 
-func (r *Root) collect(chosen map[*inputs.Instance]bool) []Resource {
+func (r *Root) collect(chosen map[*inputs.Instance]bool) ([]Resource, hcl.Diagnostics) {
 	state, _ := r.state()
 	var selected []*inputs.Resource
 	for _, stored := range state.Resources {
@@ -196,7 +198,8 @@ func (r *Root) collect(chosen map[*inputs.Instance]bool) []Resource {
 		}
 	}
 	var resources []Resource
-	for _, stored := range r.order(state, selected) {
+	selected, diags := r.order(state, selected)
+	for _, stored := range selected {
 		d, _ := r.provisioned(stored)
 		next := Resource{Address: stored.String(), DeclRange: d.at, Provisioners: d.blocks["provisioner"]}
 		if blocks := d.blocks["connection"]; len(blocks) > 0 {
@@ -209,7 +212,7 @@ func (r *Root) collect(chosen map[*inputs.Instance]bool) []Resource {
 		}
 		resources = append(resources, next)
 	}
-	return resources
+	return resources, diags
 }
 
 func (r *Root) instance(stored *inputs.Resource, instance *inputs.Instance) Instance {

@@ -51,6 +51,22 @@ func TestResolve(t *testing.T) {
 	check(t, "its value", show(t, listed[2].Instances[1].Scope, "each.value"), "! has no such key now")
 }
 
+func TestOrderFollowsStateAndFiles(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "state.json", `{"version": 4, "resources": [
+		{"mode": "managed", "type": "t", "name": "a", "instances": [{"dependencies": ["t.b"]}]},
+		{"mode": "managed", "type": "t", "name": "b", "instances": [{}]}]}`)
+	for _, c := range []struct{ a, b, want string }{
+		{"t.a.id", "1", "t.b t.a"},
+		{"t.b.id", "local.a", "! t.a -> t.b -> t.a"},
+		{"1", "local.a", "t.a t.b"}, // the files have changed since the apply
+	} {
+		block := "resource \"t\" %q {\n provisioner \"p\" { x = %s }\n}\n"
+		write(t, dir, "main.tf", "locals { a = t.a.id }\n"+fmt.Sprintf(block+block, "a", c.a, "b", c.b))
+		check(t, c.a+" and "+c.b, addresses(New(options(dir)).Resolve([]string{"t.a", "t.b"})), c.want)
+	}
+}
+
 func TestInstances(t *testing.T) {
 	full, bare := unpack(t, "cloud.txtar"), t.TempDir()
 	if state, err := os.ReadFile(filepath.Join(full, "state.json")); err == nil {
