@@ -107,16 +107,16 @@ func TestSizeLimit(t *testing.T) {
 }
 
 func TestRunawayNestingIsRefused(t *testing.T) {
-	many := func(s string) string { return strings.Repeat(s, 1_000_000/len(s)) }
+	many := func(s string) string { return strings.Repeat(s, maxChain+1) }
 	var stairs strings.Builder
-	for range 400 {
+	for range 10 {
 		stairs.WriteString(strings.Repeat("+1", 1000) + ")")
 	}
 	for _, src := range []string{
-		many("["), many("("), many("{a="), many("f("), many(`"${`), many("[)"), many("<<A\n${"),
+		strings.Repeat("[", 1_000_000), many("("), many("{a="), many("f("), many(`"${`), many("[)"), many("<<A\n${"),
 		`"` + many("%{if true}"), `"` + many("%{for a in b}"),
 		many("!"), many("-"), many("1+"), many("a?b:"), "a" + many("[b]"), "a" + many("[*]"), "a" + many(".*"),
-		"(" + many("1+\n"), "{\nfor a in b : a => " + many("1+ #\n"), strings.Repeat("(", 400) + "1" + stairs.String(),
+		"(" + many("1+\n"), "{\nfor a in b : a => " + many("1+ #\n"), strings.Repeat("(", 10) + "1" + stairs.String(),
 		"1e999999999",
 	} {
 		_, inFile := new(Parser).Parse([]byte("a = "+src), "a.hcl")

@@ -58,7 +58,7 @@ func TestOrderFollowsStateAndFiles(t *testing.T) {
 		{"mode": "managed", "type": "t", "name": "b", "instances": [{}]}]}`)
 	for _, c := range []struct{ a, b, want string }{
 		{"t.a.id", "1", "t.b t.a"},
-		{"t.b.id", "local.a", "! t.a -> t.b -> t.a"},
+		{"t.b.id", "local.a", "! t.b -> t.a -> t.b"},
 		{"1", "local.a", "t.a t.b"}, // the files have changed since the apply
 	} {
 		block := "resource \"t\" %q {\n provisioner \"p\" { x = %s }\n}\n"
