@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,9 @@ import (
 
 // listLength is how many paths go on one command line, far below any ARG_MAX.
 const listLength = 100
+
+// listingLine passes over the rest of a name that holds a newline.
+var listingLine = regexp.MustCompile(`(?m)^-[-rwxsStT]{9}.*`)
 
 // presence is tp_look's letter for what a destination path holds.
 type presence byte
@@ -157,7 +161,7 @@ func (s *survey) read(r *reply, groups [][]*item) {
 			}
 			groups = groups[1:]
 		case "files":
-			lines := slices.Collect(strings.Lines(string(p.data)))
+			lines := listingLine.FindAllString(string(p.data), -1)
 			for i, it := range present {
 				// A file that cannot be judged is written in place, which loses nothing.
 				if it.old = (listing{size: -1, marked: true}); len(lines) == len(present) {

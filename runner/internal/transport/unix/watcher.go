@@ -52,16 +52,22 @@ func (w *watcher) watch(ctx context.Context) transport.Outcome {
 	w.helpers.Wait()
 
 	started := isClosed(w.begun)
-	switch {
-	case w.exit != nil:
+	if w.exit != nil {
 		if w.ends == 0 {
 			w.host.stale.Store(true)
 		}
 		return *w.exit
-	case !started && w.refusal(ctx, outcome, cause) != nil:
-		return transport.NeverStarted{Err: w.refusal(ctx, outcome, cause)}
+	}
+	if !started {
+		if err := w.refusal(ctx, outcome, cause); err != nil {
+			return transport.NeverStarted{Err: err}
+		}
 	}
 	lost := transport.Lost{Started: started, Err: errors.New("the process that ran the script on the host was killed")}
+	if !started {
+		w.host.stale.Store(true)
+		lost.Err = errors.New(strings.TrimSuffix("the session ended before the script reported its start: "+w.noise.String(), ": "))
+	}
 	if o, ok := outcome.(transport.Lost); ok && !errors.Is(cause, errEnded) {
 		lost.Err = o.Err
 		if cause != nil {
@@ -77,10 +83,7 @@ func (w *watcher) refusal(ctx context.Context, outcome transport.Outcome, cause 
 	if never, ok := outcome.(transport.NeverStarted); ok {
 		return never.Err
 	}
-	exit, exited := outcome.(transport.Exited)
-	// The shell's own failures come before the claim; a signal may come after it.
-	failed := exited && exit.Code < 128
-	if failed {
+	if _, exited := outcome.(transport.Exited); exited {
 		_ = w.host.control.await(ctx, w.staged)
 	}
 	said := w.noise.String()
@@ -97,9 +100,6 @@ func (w *watcher) refusal(ctx context.Context, outcome transport.Outcome, cause 
 		return transport.Final(errors.New("sudo needs a password; set sudo_password in the connection block"))
 	case w.ends > 0 && w.task.sudo && said != "":
 		return transport.Final(errors.New("cannot become root: " + said))
-	case w.ends > 0 && w.task.kind != kindDetach:
-		w.host.stale.Store(true)
-		return errors.New("the host could not start the script: " + said)
 	}
 	return nil
 }

@@ -111,6 +111,21 @@ tp_nologin() {
 	done <"$1"
 }
 
+# tp_recent sets $tp_sum to a checksum of those files that shape a login and are
+# not older than this one. Mostly there are none, and nothing is forked.
+tp_recent() {
+	set --
+	for tp_file in /etc/passwd /etc/group /etc/environment /etc/default/locale /etc/login.defs /etc/pam.d \
+		/etc/pam.d/sshd /etc/security/limits.conf /etc/security/limits.d /etc/security/limits.d/* \
+		/etc/security/pam_env.conf /etc/login.conf /etc/ssh/sshd_config /etc/ssh/sshd_config.d \
+		/etc/ssh/sshd_config.d/* "$HOME/.pam_environment"; do
+		# shellcheck disable=SC3013
+		if [ -e "$tp_file" ] && ! [ "$tp_dir/lib" -nt "$tp_file" ]; then set -- "$@" "$tp_file"; fi
+	done
+	tp_sum=''
+	[ $# = 0 ] || tp_sum=$({ { echo "$@" && cat "$@"; } | { cksum || md5sum || echo "$tp_tag"; }; } 2>/dev/null)
+}
+
 # tp_write prints a word made by shell.Bytes. An external printf would show it
 # to every user of the host; the shells that lack the builtin have print.
 tp_write() {

@@ -70,6 +70,8 @@ tp_settle() {
 		} >"$tp_new/lib"; then
 			tp_dir=$tp_new
 			tp_renew
+			tp_recent
+			[ -z "$tp_sum" ] || echo "$tp_sum" >"$tp_dir/recent"
 			[ -z "$tp_lock" ] || echo "$tp_me $tp_dir" >"$tp_lock"
 			tp_say dir
 			printf %s "$tp_dir"
@@ -121,10 +123,10 @@ tp_sweep() {
 				tp_tidy "$tp_old" || continue
 				# That run may yet come back for a script's claim, output or status.
 				case $tp_then in
-				"$tp_boot"/*) tp_heard "$tp_old" 86400 || rm -rf "$tp_old" ;;
+				"$tp_boot"/*) ;;
 				*/*) rm -rf "$tp_old" ;;
-				*) tp_heard "$tp_old" 86400 || rm -rf "$tp_old" ;;
 				esac
+				tp_heard "$tp_old" 86400 || rm -rf "$tp_old"
 				;;
 			esac
 		done

@@ -16,7 +16,7 @@ tp_send() {
 			;;
 		esac
 	fi
-	tp_mode=$(ls -ldnLq "$1") || exit 1
+	tp_mode=$(ls -ldnL "$1") || exit 1
 	tp_say name
 	printf %s "$2"
 	if [ -f "$1" ]; then

@@ -65,13 +65,9 @@ tp_attend() {
 
 tp_end() {
 	if [ -f "$tp_f.go" ] && ! { [ "$tp_kind" = detach ] && [ -e "$tp_f.pid" ]; }; then tp_forget "$tp_f"; fi
-	tp_login=same
-	for tp_file in /etc/passwd /etc/group /etc/environment /etc/default/locale /etc/login.defs /etc/pam.d \
-		/etc/pam.d/sshd /etc/security/limits.conf /etc/security/limits.d /etc/security/limits.d/* \
-		/etc/security/pam_env.conf /etc/login.conf /etc/ssh/sshd_config /etc/ssh/sshd_config.d "$HOME/.pam_environment"; do
-		# shellcheck disable=SC3013
-		if [ -e "$tp_file" ] && ! [ "$tp_dir/lib" -nt "$tp_file" ]; then tp_login=changed; fi
-	done
+	tp_recent
+	{ read -r tp_line <"$tp_dir/recent"; } 2>/dev/null || tp_line=''
+	if [ "$tp_line" = "$tp_sum" ]; then tp_login=same; else tp_login=changed; fi
 	[ "$tp_errors" != split ] || tp_say end >&2
 	tp_say end "$tp_login"
 }

@@ -21,7 +21,7 @@ tp_look() {
 	done
 	shift "$tp_count"
 	tp_say files
-	[ $# = 0 ] || LC_ALL=C ls -ldnLq "$@"
+	[ $# = 0 ] || LC_ALL=C ls -ldnL "$@"
 }
 
 tp_abilities() {
