@@ -116,7 +116,7 @@ provisioner "wait" {
 	"keywords": `
 provisioner "wait" {
   when       = "create" #! warning: Quoted keywords
-  on_failure = contine  #! Did you mean "continue"?
+  on_failure = kontinue #! Did you mean "continue"?
 }`,
 	"terraform 0.11": `
 variable "a" { type = "list" } #! type = list(string)

@@ -1,6 +1,7 @@
 package hclspec_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -111,6 +112,15 @@ provisioner "local-exec" {
 }`
 	enter(t, mainFile(source))
 	wantMarked(t, source, diagsHere(t, hclspec.Options{Vars: vars("port=x", "env=test")}))
+}
+
+func TestLocalsCannotDoubleWithoutEnd(t *testing.T) {
+	source := "locals {\nv0 = 1\n"
+	for i := range 60 {
+		source += fmt.Sprintf("v%d = [local.v%d, local.v%[2]d]\n", i+1, i)
+	}
+	enter(t, mainFile(source+"}"+echo("length(local.v60)")))
+	wantDiags(t, diagsHere(t, hclspec.Options{}), "at most 2000000 elements")
 }
 
 func TestUnusedFlagIsAWarning(t *testing.T) {

@@ -192,8 +192,10 @@ func (s *splitter) piece() string {
 	switch {
 	case s.at("@'\n", "@\"\n"):
 		return s.takeThrough(s.rest[:2], "\n"+s.rest[1:2]+"@")
-	case s.at("'", "`"):
-		return s.quoted()
+	case s.at("'"):
+		return s.takeThrough("'", "'")
+	case s.at("`"):
+		return s.backquoted()
 	case s.at(`"`):
 		return s.doubleQuoted()
 	case s.at("$(", "=(", "@("):
@@ -208,14 +210,13 @@ func (s *splitter) piece() string {
 	return s.take(1)
 }
 
-// quoted leaves alone a backtick that its line does not close: it is
+// backquoted leaves alone a backtick that its line does not close: it is
 // PowerShell's escape.
-func (s *splitter) quoted() string {
-	quote := s.rest[:1]
-	if i := strings.IndexAny(s.rest[1:], "`\n"); quote == "`" && (i < 0 || s.rest[1+i] != '`') {
+func (s *splitter) backquoted() string {
+	if i := strings.IndexAny(s.rest[1:], "`\n"); i < 0 || s.rest[1+i] != '`' {
 		return s.take(1)
 	}
-	return s.takeThrough(quote, quote)
+	return s.takeThrough("`", "`")
 }
 
 func (s *splitter) doubleQuoted() string {
@@ -236,9 +237,10 @@ func (s *splitter) doubleQuoted() string {
 func (s *splitter) balanced(opener, closer byte) string {
 	open := 0
 	for i := 1; i < len(s.rest) && !s.unclosed[string(closer)]; i++ {
-		if s.rest[i] == opener {
+		switch s.rest[i] {
+		case opener:
 			open++
-		} else if s.rest[i] == closer {
+		case closer:
 			open--
 		}
 		if open == 0 {

@@ -42,11 +42,36 @@ func (s *Scope) local(attr *hcl.Attribute, at hcl.Range) result {
 	e.resolving = e.resolving[:len(e.resolving)-1]
 
 	r := result{value, diag.Merge(diags, more)}
-	if text, _ := value.Unmark(); text.Type() == cty.String && text.IsKnown() && !text.IsNull() && len(text.AsString()) > textfile.MaxData {
-		r = failed(diag.Error(attr.NameRange, "Value too large", "A string can hold at most %d MiB.", textfile.MaxData>>20))
+	if r.diags.HasErrors() {
+		r.value = cty.DynamicVal
+	} else if room := (size{maxElements, textfile.MaxData}); !room.holds(value) {
+		r = failed(diag.Error(attr.NameRange, "Value too large",
+			"A local value can hold at most %d elements and %d MiB of text.", maxElements, textfile.MaxData>>20))
 	}
 	memory[attr.Name] = r
 	return r
+}
+
+// maxElements stops locals that each double the one before.
+const maxElements = 2_000_000
+
+type size struct{ elements, bytes int }
+
+// holds takes a value's size from s, and stops as soon as that runs out.
+func (s *size) holds(v cty.Value) bool {
+	s.elements--
+	switch v, _ = v.Unmark(); {
+	case !v.IsKnown() || v.IsNull():
+	case v.Type() == cty.String:
+		s.bytes -= len(v.AsString())
+	case v.CanIterateElements():
+		for _, element := range v.Elements() {
+			if !s.holds(element) {
+				return false
+			}
+		}
+	}
+	return s.elements >= 0 && s.bytes >= 0
 }
 
 // forLocals is s without the names of its instance, which locals cannot see.

@@ -114,7 +114,8 @@ func (p *Planner) checkShardable(chosen []choice) {
 	}
 	for _, c := range chosen {
 		whole := &plan.Target{Instances: make([]*plan.Instance, len(c.instances))}
-		if p.batches(c.target.block, whole); whole.Serial > 0 && whole.Serial < len(c.instances) {
+		p.diags.Add("", p.batches(c.target.block, whole))
+		if whole.Serial > 0 && whole.Serial < len(c.instances) {
 			p.diags.Add("", diag.Error(c.target.block.Args["serial"].Range, "Cannot shard a target with serial",
 				"Shards run at the same time, so more of %s could be down at once than serial allows. Run it without -shard.", c.target.block.Address()))
 		}
