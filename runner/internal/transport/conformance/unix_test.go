@@ -62,6 +62,11 @@ func runReal(t *testing.T, options realhost.Options) {
 				t.Log(host.Log())
 			}
 		})
+		if options.BusyBox {
+			// Its shell compares file times in whole seconds, so a login in the
+			// second that wrote /etc/passwd cannot rule out a later change.
+			time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second + 20*time.Millisecond)))
+		}
 		return newMachine(t, host, host.Path)
 	}})
 }

@@ -72,7 +72,7 @@ func Run(ctx context.Context, c Command) transport.Outcome {
 		p.started()
 	}
 	if err != nil {
-		finish(pipes)
+		_ = finish(pipes)
 		return transport.NeverStarted{Err: err}
 	}
 	defer tree.Release()
@@ -80,7 +80,7 @@ func Run(ctx context.Context, c Command) transport.Outcome {
 	case <-tree.Exited():
 	case <-ctx.Done():
 		tree.End(grace)
-		finish(pipes)
+		_ = finish(pipes)
 		return transport.Lost{Err: context.Cause(ctx), Started: true}
 	}
 	if err := finish(pipes); err != nil {
