@@ -20,7 +20,7 @@ test:
 demo: build
 	$(GO) run ./fixtures/demo $(BIN)
 
-bench: build
+bench:
 	$(GO) run ./fixtures/bench
 	$(GO) run ./fixtures/winbench
 

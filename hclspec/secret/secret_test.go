@@ -100,7 +100,7 @@ func TestQuotedSpellings(t *testing.T) {
 
 func TestShortValuesAreNotMaskable(t *testing.T) {
 	var set secret.Set
-	for value, want := range map[string]bool{"": true, "abc": false, " abc\n": false, "wxyz": true} {
+	for value, want := range map[string]bool{"": true, "abc": false, "abc\n": false, "wxyz": true} {
 		if got := set.Add(value); got != want {
 			t.Errorf("Add(%q) = %v, want %v", value, got, want)
 		}

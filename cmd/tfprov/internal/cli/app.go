@@ -50,6 +50,7 @@ func (a *app) execute(ctx context.Context, args []string) error {
 func (a *app) start(ctx context.Context) error {
 	s := &a.settings
 	if s.chdir != "" {
+		s.load.Cwd, _ = os.Getwd() // if the folder is gone, the new one stands in
 		if err := os.Chdir(s.chdir); err != nil {
 			return problem("Invalid -chdir option", fmt.Sprintf("Cannot switch to %q: %s.", s.chdir, cause(err)))
 		}

@@ -19,7 +19,8 @@ func TestAnnotationIsEscapedAndMasked(t *testing.T) {
 			Subject: &hcl.Range{Filename: "a,b.prov.hcl", Start: hcl.Pos{Line: 3}},
 		}}, nil)
 	})
-	want(t, got[strings.Index(got, "\n::"):], "\n::warning file=a%2Cb.prov.hcl,line=3,title=a%3A%3Ab::100%25%0A::error::(sensitive value)\n")
+	_, command, _ := strings.Cut(got, "\n::")
+	want(t, command, "warning file=a%2Cb.prov.hcl,line=3,title=a%3A%3Ab::100%25%0A::error::(sensitive value)\n")
 }
 
 func TestJobSummary(t *testing.T) {

@@ -141,7 +141,8 @@ func TestFleetFailuresAreGroupedByCause(t *testing.T) {
 		}
 		v.Event(event.RunFinished{Failed: 13})
 	})
-	want(t, got[strings.Index(got, "Error: "):], `Error: remote-exec provisioner error
+	_, report, _ := strings.Cut(got, "\n\n")
+	want(t, report, `Error: remote-exec provisioner error
 
   with w0, w2, w3, w4, w5, w6, w7, w8, w9, w10 and 2 more,
   on web.prov.hcl line 7:
