@@ -78,6 +78,9 @@ func TestConnectionSecrets(t *testing.T) {
 	p := planOf(t, waitWith(`host = sensitive("secret.example"); user = sensitive("pi"); password = var.p; sudo_password = "su"`), hclspec.Options{Vars: vars("p=plain-password")})
 	equal(t, strings.ReplaceAll(p.Secrets.Mask("pi at secret.example with plain-password, su and ping"), secret.Placeholder, "*"), "* at * with *, * and ping")
 	equal(t, firstStep(p).SuppressOutput, false)
+
+	p = planOf(t, waitWith(`host = sensitive("[2001:db8::1]")`), hclspec.Options{})
+	equal(t, p.Secrets.Mask(firstStep(p).Connection.Host), secret.Placeholder)
 }
 
 func TestDiagnosticsShowNoSecret(t *testing.T) {

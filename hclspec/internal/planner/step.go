@@ -161,6 +161,12 @@ func (e *evaluation) connection(merged *config.Connection) *plan.Connection {
 		}
 	}
 	conn, diags := e.planner.connections.Decode(block)
+	// A secret address is shown without the brackets that it may have come in.
+	for _, host := range []string{conn.Host, conn.Bastion.Host, conn.Proxy.Host} {
+		if e.planner.eval.Tracker.IsSecret("[" + host + "]") {
+			e.planner.eval.Tracker.AddCredential(host)
+		}
+	}
 	if !merged.Faulty {
 		e.report(diags)
 	}

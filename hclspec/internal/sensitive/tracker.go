@@ -53,6 +53,11 @@ func (t *Tracker) AddCredential(text string) {
 	}
 }
 
+// IsSecret reports whether all of text is one secret.
+func (t *Tracker) IsSecret(text string) bool {
+	return t.any && t.known.Mask(text) == secret.Placeholder
+}
+
 func (t *Tracker) add(text string, computed bool) {
 	t.any = true
 	t.known.Add(text)
