@@ -36,6 +36,8 @@ type channel struct {
 	command string
 	// inputEnded is set after end-of-file, inputTorn if part of the input is missing.
 	inputEnded, inputTorn bool
+	// cancelled is set if the caller gave Start up before the host had answered.
+	cancelled bool
 	// outcome is set once the command is known to have ended, or is lost for good.
 	outcome transport.Outcome
 }
@@ -74,7 +76,7 @@ func (c *channel) Start(ctx context.Context, command string) error {
 		c.outcome = transport.NeverStarted{Err: err}
 		return err
 	default:
-		c.outcome = transport.Lost{Err: err}
+		c.outcome, c.cancelled = transport.Lost{Err: err}, ctx.Err() != nil
 	}
 	return nil
 }
@@ -128,7 +130,8 @@ func (c *channel) sendChunk(ctx context.Context, data []byte, final, last bool) 
 		c.inputEnded, c.inputTorn = true, false
 	default:
 		// Nobody knows whether the host took the piece, so it is not sent again.
-		c.inputTorn = true
+		// If it was the final one, the command may be at work on all of its input.
+		c.inputTorn = !final
 		c.outcome = transport.Lost{Err: err, Started: true}
 	}
 	return err
@@ -231,25 +234,30 @@ func (c *channel) idle() bool {
 	return !c.sent || c.inputTorn || c.outcome != nil && !lost
 }
 
-// release deletes the shell, which kills what runs in it. It therefore first
-// waits for a command that is still at work, and spares one that was lost.
+// release deletes the shell, unless that could kill a command that was lost.
 func (c *channel) release() {
 	c.turn.Lock()
 	defer c.turn.Unlock()
 	c.stopWatch()
-	l := c.link
-	if !c.idle() {
-		if c.command == "" {
-			return
-		}
-		if !c.inputEnded {
-			// A failure shows again in what follows.
-			_ = l.client.sendInput(l.life, c.shell, c.command, nil, true)
-		}
-		_, exited := c.receive(l.life, nil, nil).(transport.Exited)
-		if !exited && (c.outcome != nil || l.life.Err() == nil) {
-			return
-		}
+	if c.idle() || c.outwait() {
+		c.link.client.deleteShell(c.link.afterlife, c.shell, c.command)
 	}
-	l.client.deleteShell(l.afterlife, c.shell, c.command)
+}
+
+// outwait waits for the end of the command or of the link, and reports whether
+// the shell may then go.
+func (c *channel) outwait() bool {
+	l := c.link
+	if c.command == "" {
+		if c.cancelled {
+			<-l.life.Done()
+		}
+		return c.cancelled
+	}
+	if !c.inputEnded {
+		// A failure shows again in what follows.
+		_ = l.client.sendInput(l.afterlife, c.shell, c.command, nil, true)
+	}
+	_, exited := c.receive(l.life, nil, nil).(transport.Exited)
+	return exited || c.outcome == nil && l.life.Err() != nil
 }

@@ -172,6 +172,21 @@ func TestCancellingNeedsNoAnswer(t *testing.T) {
 	})
 }
 
+func TestCancelledStartLeavesNoShell(t *testing.T) {
+	r := newRig(t, winhost.Options{}, false)
+	r.host.Inject(winhost.Fault{On: winhost.Execute, Kind: winhost.Silence, After: true})
+	link := r.login()
+	channel, started := r.open(link), make(chan error)
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() { started <- channel.Start(ctx, "hang") }()
+	r.until("the command runs", func(c winhost.Counters) bool { return len(c.Commands) == 1 })
+	cancel()
+	r.must(<-started)
+	r.wantLost(channel.Wait(t.Context(), io.Discard, io.Discard), false, "canceled")
+	link.Close()
+	r.until("the shell is deleted", func(c winhost.Counters) bool { return c.OpenShells == 0 })
+}
+
 func TestClosedChannelIsDeletedOnceItsCommandEnds(t *testing.T) {
 	eachAuth(t, func(r *rig) {
 		link := r.login()

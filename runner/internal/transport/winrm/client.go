@@ -31,8 +31,9 @@ const (
 	// in a way that Windows is not known to accept with NTLM.
 	sealedChunk = 10_400
 
-	defaultPatience  = 30 * time.Second
-	longestOperation = 20 * time.Second
+	defaultPatience = 30 * time.Second
+	// longestOperation is the most that Windows allows by default.
+	longestOperation = time.Minute
 	// longestIdle is well under the two minutes after which Windows drops a
 	// connection, so that no request meets one that is just closing.
 	longestIdle = 45 * time.Second
@@ -40,14 +41,15 @@ const (
 
 // client sends requests, each over a wire that no other is using.
 type client struct {
-	conn       plan.Connection
-	dial       func(context.Context) (net.Conn, error)
-	greeted    func()
-	tls        *tls.Config
-	address    string
-	url        string
-	parameters *winrm.Parameters
-	chunkSize  int
+	conn      plan.Connection
+	dial      func(context.Context) (net.Conn, error)
+	greeted   func()
+	tls       *tls.Config
+	address   string
+	url       string
+	chunkSize int
+	// polling is for Receive, and parameters for the other requests.
+	parameters, polling *winrm.Parameters
 	// patience is how long the host may be silent.
 	patience time.Duration
 	// silent is set while the latest request to end got no answer in time.
@@ -67,9 +69,9 @@ func newClient(conn *plan.Connection, dial func(context.Context) (net.Conn, erro
 		c.chunkSize = sealedChunk
 	}
 	c.patience = cmp.Or(conn.KeepaliveTimeout, defaultPatience)
-	// The host ends a quiet Receive after this time, which shows that it is alive.
-	operation := min(c.patience/2, longestOperation)
-	c.parameters = winrm.NewParameters(fmt.Sprintf("PT%.3fS", operation.Seconds()), "en-US", envelopeSize)
+	// The host ends a quiet Receive early, which shows that it is alive. Other
+	// requests fail when they time out, so they get nearly all the time there is.
+	c.parameters, c.polling = withTimeout(c.patience*9/10), withTimeout(c.patience/2)
 
 	name, _, _ := strings.Cut(conn.Host, "%") // An IPv6 zone means nothing to the host.
 	c.address = net.JoinHostPort(name, strconv.Itoa(conn.Port))
@@ -91,6 +93,10 @@ func newClient(conn *plan.Connection, dial func(context.Context) (net.Conn, erro
 	return c, nil
 }
 
+func withTimeout(operation time.Duration) *winrm.Parameters {
+	return winrm.NewParameters(fmt.Sprintf("PT%.3fS", min(operation, longestOperation).Seconds()), "en-US", envelopeSize)
+}
+
 // post sends a request at most once, and returns the SOAP that answers it.
 func (c *client) post(ctx context.Context, request *soap.SoapMessage) (string, error) {
 	w, err := c.takeWire(ctx)
@@ -98,11 +104,14 @@ func (c *client) post(ctx context.Context, request *soap.SoapMessage) (string, e
 		return "", unsent{err}
 	}
 	body, err := w.post(ctx, request)
-	if ctx.Err() == nil {
-		c.silent.Store(errors.Is(err, errSilent))
-	}
-	if err == nil {
+	switch {
+	case err == nil:
+		c.silent.Store(false)
 		c.keepWire(w)
+	case ctx.Err() == nil:
+		c.silent.Store(errors.Is(err, errSilent))
+		// What broke this wire has probably broken the others.
+		c.dropWires()
 	}
 	return body, err
 }
@@ -150,6 +159,10 @@ func (c *client) close() {
 	c.mu.Lock()
 	c.closed = true
 	c.mu.Unlock()
+	c.dropWires()
+}
+
+func (c *client) dropWires() {
 	for w := c.popWire(); w != nil; w = c.popWire() {
 		_ = w.fail(errClosed)
 	}

@@ -112,6 +112,8 @@ func refusal(conn *plan.Connection, response *http.Response) error {
 func unauthorized(conn *plan.Connection, offers string) error {
 	remedy, password := "check the user and password", true
 	switch {
+	case conn.NTLM && offers != "" && !strings.Contains(offers, "negotiate"):
+		remedy, password = "the host does not offer NTLM; turn on its Negotiate authentication, or leave out use_ntlm", false
 	case conn.NTLM:
 	case offers != "" && !strings.Contains(offers, "basic"):
 		remedy, password = "the host does not offer Basic authentication, which is off by default; set use_ntlm = true", false

@@ -87,13 +87,16 @@ func TestFaultInReceive(t *testing.T) {
 }
 
 func TestLostCommandRunsOnceAndIsLeftRunning(t *testing.T) {
-	for _, action := range []winhost.Action{winhost.Execute, winhost.Receive} {
+	for _, action := range []winhost.Action{winhost.Execute, winhost.Send, winhost.Receive} {
 		t.Run(string(action), func(t *testing.T) {
 			eachAuth(t, func(r *rig) {
-				r.host.Inject(winhost.Fault{On: action, Kind: winhost.Hangup, After: action == winhost.Execute})
+				r.host.Inject(winhost.Fault{On: action, Kind: winhost.Hangup, After: action != winhost.Receive})
 				link := r.login()
 				channel := r.start(link, "hang")
-				r.wantLost(channel.Wait(r.Context(), io.Discard, io.Discard), action == winhost.Receive, "closed the connection")
+				if err := channel.Send(r.Context(), strings.NewReader("script"), true); (err == nil) != (action == winhost.Receive) {
+					r.Errorf("Send gave %v", err)
+				}
+				r.wantLost(channel.Wait(r.Context(), io.Discard, io.Discard), action != winhost.Execute, "closed the connection")
 				channel.Close()
 				link.Close()
 				if c := r.host.Counters(); len(c.Commands) != 1 || c.OpenShells != 1 || c.Requests[winhost.Signal] != 0 {

@@ -5,7 +5,7 @@ package winrm_test
 import (
 	"context"
 	"errors"
-	"io"
+	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -48,6 +48,7 @@ func TestLogin(t *testing.T) {
 		"HTTP to an HTTPS port": {options: secure, change: func(c *plan.Connection) { c.HTTPS = false }, want: "whether it needs https"},
 		"Basic on a stock host": {options: stock, want: "off by default; set use_ntlm", refused: true},
 		"no unencrypted":        {options: winhost.Options{NoUnencrypted: true}, want: "AllowUnencrypted", refused: true, guessed: true},
+		"NTLM is off":           {options: winhost.Options{NoNTLM: true}, ntlm: true, want: "does not offer NTLM", refused: true},
 		"wrong Basic password":  {change: wrongPassword, want: "check the user and password", refused: true, guessed: true},
 		"wrong NTLM password":   {ntlm: true, change: wrongPassword, want: "check the user and password", refused: true, guessed: true},
 	} {
@@ -95,9 +96,6 @@ func TestLoginWhileTheHostStarts(t *testing.T) {
 					r.conn.KeepaliveTimeout = 200 * time.Millisecond
 				}
 				_, err := r.dial()
-				for script.Unauthorized > 0 && !errors.As(err, new(*transport.AuthError)) && err != nil {
-					_, err = r.dial() // It passes through 503 first.
-				}
 				if r.wantError(err, want); transport.IsFinal(err) {
 					r.Error("the error is final")
 				}
@@ -141,7 +139,7 @@ func TestOtherWebServers(t *testing.T) {
 		"HTTP 307": func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, "/wsman", http.StatusTemporaryRedirect)
 		},
-		"HTTP 200": func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "<html>Welcome</html>") },
+		"HTTP 200": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Welcome</html>") },
 		"HTTP 404": http.NotFound,
 	} {
 		for _, ntlm := range []bool{false, true} {

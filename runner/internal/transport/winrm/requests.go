@@ -172,7 +172,7 @@ func (c *client) sendInput(ctx context.Context, shell, command string, data []by
 // receiveOutput returns nothing if the command was quiet for the whole
 // operation timeout.
 func (c *client) receiveOutput(ctx context.Context, shell, command string) (*output, error) {
-	r, err := c.call(ctx, winrm.NewGetOutputRequest(c.url, shell, command, "stdout stderr", c.parameters))
+	r, err := c.call(ctx, winrm.NewGetOutputRequest(c.url, shell, command, "stdout stderr", c.polling))
 	switch {
 	case hasCode(err, faultTimedOut):
 		return &output{}, nil
