@@ -3,6 +3,8 @@ package windows
 import "strings"
 
 const (
+	// batchStart keeps the commands, and the values in them, out of the output.
+	batchStart = "@echo off\r\n"
 	batchCheck = "@if %errorlevel% neq 0 exit /b %errorlevel%\r\n"
 	// batchForgive clears the level, which "echo" and its like leave as it was.
 	batchForgive = "@ver >nul\r\n"
@@ -12,6 +14,7 @@ const (
 // each whole statement: inside a block, cmd would expand it too early.
 func batchText(text []byte, errexit bool) []byte {
 	var out strings.Builder
+	out.WriteString(batchStart)
 	var statement batchStatement
 	for line := range strings.Lines(withoutBOM(text)) {
 		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")

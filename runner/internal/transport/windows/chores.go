@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 )
 
-// chores wait for the next command that changes the host, since a command of
+// chores wait for the next script, transfer, status or Close, since a command of
 // their own would cost a PowerShell start.
 type chores struct {
 	// store is nil unless the record is to change.
@@ -15,7 +16,11 @@ type chores struct {
 	finished []string
 }
 
-type storeChore struct{ data []byte }
+type storeChore struct {
+	data []byte
+	// turn counts the login's calls of Store.
+	turn int
+}
 
 func (h *host) Store(_ context.Context, data []byte) error {
 	if h.login.Record == "" || h.login.ReadOnly {
@@ -23,24 +28,25 @@ func (h *host) Store(_ context.Context, data []byte) error {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.chores.store = &storeChore{slices.Clone(data)}
+	h.stores++
+	h.chores.store = &storeChore{slices.Clone(data), h.stores}
 	return nil
 }
 
 // addChores puts the chores into a request. They stay due until choresDone.
 func (h *host) addChores(req *request) *chores {
 	h.mu.Lock()
+	defer h.mu.Unlock()
 	due := chores{h.chores.store, slices.Clone(h.chores.finished)}
-	h.mu.Unlock()
 	if h.login.Record != "" && !h.login.ReadOnly {
 		req.add("record", h.login.Record)
 	}
-	switch {
-	case due.store == nil:
-	case due.store.data == nil:
-		req.add("store")
-	default:
-		req.add("store", string(due.store.data))
+	if store := due.store; store != nil {
+		var content []string
+		if store.data != nil {
+			content = []string{string(store.data)}
+		}
+		req.add("store", content...).add("turn", h.session.folder, strconv.Itoa(store.turn))
 	}
 	req.add("finished", due.finished...)
 	return &due

@@ -193,3 +193,8 @@ func TestRebootRequired(t *testing.T) {
 		machine.RequireReboot()
 	}
 }
+
+// This keeps the checks for real Windows in working order.
+func TestLifeCycle(t *testing.T) {
+	checkLifeCycle(t, emulate(t, winhost.Options{}).WinRM(), true)
+}

@@ -34,6 +34,7 @@ type host struct {
 	// session is nil for a read-only login that has run nothing.
 	session *session
 	chores  chores
+	stores  int
 	// unsettled holds the scripts whose fate a later login may ask for.
 	unsettled map[string]bool
 }

@@ -29,7 +29,7 @@ var (
 	sendFacts          = routine{function: "Send-Facts", files: []string{"machine", "job", "session", "login"}}
 	invokeKeeper       = routine{function: "Invoke-Keeper", files: []string{"job", "session"}}
 	closeSession       = routine{function: "Close-Session", files: []string{"job", "session"}, chores: true}
-	sendStatus         = routine{function: "Send-Status", files: []string{"machine"}}
+	sendStatus         = routine{function: "Send-Status", files: []string{"machine"}, chores: true}
 	sendRebootRequired = routine{function: "Send-RebootRequired", files: []string{"machine"}}
 	requestReboot      = routine{function: "Request-Reboot", files: []string{"job", "reboot"}, chores: true}
 	abortShutdown      = routine{function: "Stop-ScheduledShutdown", files: []string{"reboot"}}

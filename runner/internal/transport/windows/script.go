@@ -91,9 +91,9 @@ func allAmong(options []string, known ...string) bool {
 
 func batchLaunch(s *transport.Script, program string) launch {
 	// One pipe for both streams keeps their order.
-	arguments := `/d /q /s /c ""{0}" 2>&1"`
+	arguments := `/d /s /c ""{0}" 2>&1"`
 	if s.Stderr != nil {
-		arguments = `/d /q /s /c ""{0}""`
+		arguments = `/d /s /c ""{0}""`
 	}
 	return launch{program: program, arguments: arguments, extension: ".cmd", text: batchText(s.Text, s.Errexit)}
 }

@@ -16,7 +16,7 @@ func TestBatchText(t *testing.T) {
 		"\xff\xfea\x00\n\x00\xe9\x00": "a\r\né\r\n",
 		"caf\xe9":                     "caf\xe9\r\n",
 	} {
-		if got := string(batchText([]byte(input), false)); got != want {
+		if got := string(batchText([]byte(input), false)); got != batchStart+want {
 			t.Errorf("%q gave %q, want %q", input, got, want)
 		}
 	}
@@ -41,7 +41,7 @@ func TestBatchErrexit(t *testing.T) {
 	} {
 		input := strings.NewReplacer("CHECK\n", "", "FORGIVE\n", "").Replace(marked)
 		want := strings.NewReplacer("CHECK\n", batchCheck, "FORGIVE\n", batchForgive, "\n", "\r\n").Replace(marked)
-		if got := string(batchText([]byte(input), true)); got != want {
+		if got := string(batchText([]byte(input), true)); got != batchStart+want {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
 		}
 	}

@@ -5,7 +5,7 @@ function Join-Name([string]$folder, [string]$name) { [IO.Path]::Combine($folder,
 function Resolve-Name([string]$path) {
     if ($path -match '^~([\\/]|$)') { $path = $env:USERPROFILE + $path.Substring(1) }
     elseif ($path -notmatch '^([A-Za-z]:|[\\/])') { $path = Join-Name $env:USERPROFILE $path }
-    $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($path)
+    $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($path.Replace([char]'/', [IO.Path]::DirectorySeparatorChar))
 }
 
 function Get-StateFolder { Resolve-Name '~/.tfprov' }
@@ -35,7 +35,7 @@ function Write-Note([string]$folder, [string]$name, [string]$text) {
 function Move-Into([string]$staged, [string]$path) {
     for ($try = 1; ; $try++) {
         try {
-            if ([IO.File]::Exists($path)) { [IO.File]::Replace($staged, $path, [NullString]::Value, $true) }
+            if ([IO.File]::Exists($path)) { [IO.File]::Replace($staged, $path, [NullString]::Value) }
             else { [IO.File]::Move($staged, $path) }
             return
         } catch {
@@ -79,7 +79,14 @@ function Save-Record([string]$field) {
 
 # Complete-Chores does what the client put off to save a command.
 function Complete-Chores {
-    if (Test-Field store) { Save-Record store }
+    if (Test-Field store) {
+        # Several commands may carry one record. It must not replace a later one.
+        $session, $turn = Get-Field turn
+        if ([int](Read-Note $session turn) -lt [int]$turn) {
+            Save-Record store
+            try { Write-Note $session turn $turn } catch { }
+        }
+    }
     foreach ($job in Get-Field finished) { Remove-Path (Resolve-Name $job) }
     Send-Frame chores
 }

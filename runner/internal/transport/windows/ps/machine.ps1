@@ -2,7 +2,7 @@
 $servicing = 'SOFTWARE\Microsoft\Windows\CurrentVersion\Component Based Servicing'
 
 function Open-Key([string]$path, [bool]$writable) {
-    try { (Get-Item -LiteralPath 'HKLM:\').OpenSubKey($path, $writable) } catch { }
+    try { [Microsoft.Win32.Registry]::LocalMachine.OpenSubKey($path, $writable) } catch { }
 }
 
 function Test-Key([string]$path) { $null -ne (Open-Key $path) }
@@ -48,6 +48,7 @@ function Get-Shutdown {
 }
 
 function Send-Status {
+    Complete-Chores
     $bootId = Read-Value 'SYSTEM\CurrentControlSet\Control\Session Manager\Memory Management\PrefetchParameters' BootId
     $starting = (Test-Key "$servicing\RebootInProgress") -or (Read-Value 'SYSTEM\Setup' SystemSetupInProgress) -eq '1'
     Send-Frame status $bootId, (Get-BootMark), (Get-Shutdown), $starting
