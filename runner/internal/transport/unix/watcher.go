@@ -38,8 +38,10 @@ type watcher struct {
 	noise    tail
 	prompts  int
 	stopping bool
-	exit     *transport.Exited
-	ends     int
+	// typing is set if prompts get end-of-file only from the keyboard.
+	typing bool
+	exit   *transport.Exited
+	ends   int
 }
 
 func (w *watcher) watch(ctx context.Context) transport.Outcome {
@@ -170,6 +172,8 @@ func (w *watcher) onMarker(stream int, m marker) error {
 		return w.onPrompt(stream)
 	case "stopping":
 		w.stopping = true
+	case "typing":
+		w.typing = true
 	case "start":
 		w.onStart(stream, m)
 	case "errors":
@@ -205,7 +209,24 @@ func (w *watcher) onStart(stream int, m marker) {
 	if w.task.trail != nil {
 		w.task.trail.Process = strings.Join(m.values(), " ")
 	}
+	if w.typing {
+		w.helpers.Go(w.typeEOF)
+	}
 	close(w.begun)
+}
+
+// typeEOF presses Ctrl-D again and again, since each ends only one read.
+func (w *watcher) typeEOF() {
+	ticker := time.NewTicker(500 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-w.ctx.Done():
+			return
+		case <-ticker.C:
+			_ = w.channel.Send(w.ctx, strings.NewReader("\x04"), false)
+		}
+	}
 }
 
 // onPrompt answers sudo. Its prompt is on its command line, where a script

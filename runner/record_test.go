@@ -1,0 +1,180 @@
+//go:build unix
+
+package runner_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"tfprov/fixtures/machine"
+	"tfprov/fixtures/sshhost"
+	"tfprov/runner"
+	"tfprov/runner/event"
+)
+
+var (
+	changed = runner.Options{Changed: true}
+	resume  = runner.Options{Resume: true}
+)
+
+func (r *result) wantUnchanged() {
+	r.t.Helper()
+	if r.wantOK(); r.summary.Unchanged == 0 || r.summary.Provisioned != 0 {
+		r.t.Errorf("want all unchanged, got %+v\n%s", r.summary, r)
+	}
+}
+
+func (j job) wantVerdict(t *testing.T, want runner.Verdict) {
+	t.Helper()
+	p, diags := j.loader(t).Plan(t.Context())
+	if diags.HasErrors() {
+		t.Fatal(diags)
+	}
+	verdicts, err := runner.Preview(t.Context(), p, j.options, func(event.Event) {})
+	if diff := cmp.Diff(want, verdicts[p.Targets[0].Instances[0]]); err != nil || diff != "" {
+		t.Errorf("preview: %v (-want +got):\n%s", err, diff)
+	}
+}
+
+func TestChanged(t *testing.T) {
+	t.Parallel()
+	host := sshhost.New(t, sshhost.Options{})
+	// Each call is a fresh checkout in another folder.
+	checkout := func(script, file, trigger string) job {
+		dir := t.TempDir()
+		writeFile(t, dir+"/setup.sh", script)
+		writeFile(t, dir+"/conf/app", file)
+		return job{options: changed, config: "target \"web\" {\ntriggers = { v = \"" + trigger + "\" }\n" + connection(host, host) +
+			upload(dir+"/conf/", "conf") + block("remote-exec", "script = "+hclString(dir+"/setup.sh")) + "}\n"}
+	}
+	wantRun := func(j job, reason string) {
+		t.Helper()
+		j.wantVerdict(t, runner.Verdict{Reason: reason})
+		j.run(t).wantOK("ran").wantNote(reason)
+		j.run(t).wantUnchanged()
+	}
+	wantRun(checkout("echo ran", "file-value", "trigger-value"), "not provisioned yet")
+	checkout("echo ran", "file-value", "trigger-value").wantVerdict(t, runner.Verdict{Unchanged: true, Reason: "unchanged since its last success"})
+	wantExec(t, host, "grep -c -e value -e ran .tfprov/*.json; ls -ld .tfprov .tfprov/*.json | cut -c1-10", "0\ndrwx------\n-rw-------")
+	wantRun(checkout("echo  ran", "file-value", "trigger-value"), "step 2 changed")
+	wantRun(checkout("echo  ran", "other", "trigger-value"), "step 1 changed")
+	j := checkout("echo  ran; test ! -e broken", "other", "2")
+	wantRun(j, "the triggers changed")
+
+	exec(t, host, "touch broken")
+	job{config: j.config}.run(t).wantFailure("exit status 1")
+	exec(t, host, "rm broken")
+	wantRun(j, "the last run did not finish")
+	if err := host.Clone(); err != nil {
+		t.Fatal(err)
+	}
+	wantRun(j, "the record was made on another machine")
+	if err := host.Replace(); err != nil {
+		t.Fatal(err)
+	}
+	wantRun(j, "not provisioned yet")
+	exec(t, host, `for f in .tfprov/*.json; do echo '{"version":1,"st' >"$f"; done`)
+	j.run(t).wantOK("ran").wantNote("warning: The run record is damaged")
+
+	destroy := job{config: j.config}
+	destroy.load.Destroy = true
+	destroy.run(t).wantOK()
+	wantExec(t, host, "ls .tfprov; rmdir .tfprov", "")
+	job{config: j.config, options: runner.Options{NoRecord: true}}.run(t).wantOK("ran")
+	wantExec(t, host, "ls -A", "conf")
+}
+
+func TestResume(t *testing.T) {
+	eachHost(t, "ops", func(t *testing.T, host machine.Host) {
+		config := func(first string) string {
+			return connection(host, host) + remote(first) + local("echo two") + remote("echo three; test -e three", "on_failure = continue") +
+				remote("echo four") + remote("echo five; test -e five") + remote("echo six")
+		}
+		j := job{config: config("echo one"), options: resume}
+		j.run(t).wantFailure("exit status 1").wantLines("one", "two", "three", "four", "five")
+		j.wantVerdict(t, runner.Verdict{Done: 2, Reason: "the last run stopped at step 3"})
+		exec(t, host, "touch three")
+		j.run(t).wantFailure("exit status 1").wantLines("three", "five")
+		j.config = config("echo ONE")
+		j.run(t).wantFailure("exit status 1").wantLines("ONE", "two", "three", "four", "five")
+		exec(t, host, "touch five")
+		j.run(t).wantOK("five", "six")
+		j.run(t).wantUnchanged()
+	})
+}
+
+func TestResumeAtTheWait(t *testing.T) {
+	t.Parallel()
+	for name, step := range map[string]string{
+		"asked": remote("echo x >>ran", "reboot = true"), "own": remote("echo x >>ran; reboot; sleep 60", "reboot = true"),
+		"expected": remote("echo x >>ran; reboot", "expect_disconnect = true"), "step": remote("echo x >>ran") + block("reboot"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			host := sshhost.New(t, sshhost.Options{Plan: machine.Plan{Down: 2 * time.Second}})
+			j := job{config: connection(host, host) + step + remote(printBoot), on: func(e event.Event, interrupt func()) {
+				if _, ok := e.(event.Rebooting); ok {
+					interrupt()
+				}
+			}}
+			j.run(t).wantFailure("interrupted")
+			j.options, j.on = resume, nil
+			r := j.run(t)
+			if r.wantOK(host.BootID()); host.Boots() != 2 {
+				t.Errorf("%d boots, want 2", host.Boots())
+			}
+			wantExec(t, host, "cat ran", "x")
+		})
+	}
+}
+
+func TestSourceThatAnEarlierStepMakes(t *testing.T) {
+	t.Parallel()
+	host := sshhost.New(t, sshhost.Options{})
+	made := t.TempDir() + "/made"
+	j := job{options: resume, config: connection(host, host) + local("echo built; echo v >"+made) + remote("test -e ok") + upload(made, "made")}
+	remove := func() {
+		if err := os.Remove(made); err != nil {
+			t.Fatal(err)
+		}
+	}
+	j.run(t).wantFailure("exit status 1")
+	exec(t, host, "touch ok")
+	remove()
+	j.run(t).wantOK("built")
+	j.run(t).wantUnchanged()
+	remove()
+	j.run(t).wantOK("built").wantNote("does not exist yet")
+}
+
+func TestSecondRunRefuses(t *testing.T) {
+	eachHost(t, "ops", func(t *testing.T, host machine.Host) {
+		config := connection(host, host) + local("echo local") + remote("echo x >>ran; echo ready; until [ -e go ]; do sleep 0.05; done", "on_failure = continue")
+		second := job{config: config}
+		refused := func(func()) { second.run(t).wantFailure("another run is at work").wantLines() }
+		job{config: config, on: func(e event.Event, interrupt func()) {
+			onLine("local", refused)(e, interrupt)
+			onLine("ready", func(func()) { refused(nil); host.DropConnections() })(e, interrupt)
+		}}.run(t)
+		// The first run is over, but its script is not.
+		refused(nil)
+		exec(t, host, "touch go")
+		eventually(t, "the script ends", func() bool { return exec(t, host, "find "+host.TempDir()+" -name '*.sh' 2>/dev/null; true") == "" })
+		second.run(t).wantOK("local", "ready")
+		wantExec(t, host, "cat ran", "x\nx")
+		wantClean(t, host)
+	})
+}
+
+func TestLocalRecord(t *testing.T) {
+	t.Parallel()
+	j := job{options: changed, config: local("echo ran")}
+	j.on = onLine("ran", func(func()) { job{config: j.config}.run(t).wantFailure("another run is at work") })
+	j.run(t).wantOK("ran")
+	j.run(t).wantUnchanged()
+	job{options: changed, config: strings.Replace(j.config, "ran", "again", 1)}.run(t).wantOK("again")
+}
