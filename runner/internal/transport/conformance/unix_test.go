@@ -82,7 +82,7 @@ func newMachine(t *testing.T, host machine.Host, local func(string) string) *con
 	link, dialer := relay.New(t, host.Addr(), relay.Options{}), ssh.NewDialer(nil)
 	t.Cleanup(dialer.Close)
 	conn := &plan.Connection{
-		Protocol: plan.SSH, Platform: plan.Unix, Agent: plan.AgentOff, Timeout: time.Minute, KeepaliveTimeout: 3 * time.Second,
+		Protocol: plan.SSH, Platform: plan.Unix, Agent: plan.AgentOff, Timeout: time.Minute, KeepaliveTimeout: 5 * time.Second,
 		Endpoint: plan.Endpoint{Host: link.IP(), Port: link.Port(), User: host.User(), PrivateKey: host.PrivateKey()},
 	}
 	dial := func(ctx context.Context) (transport.Link, error) { return dialer.Dial(ctx, conn, nil) }

@@ -45,25 +45,20 @@ func wantError(t *testing.T, err error, final bool, part string) {
 
 // greeter speaks first, as an SSH server does, and then echoes if it has spoken.
 func greeter(t *testing.T, greeting string) *net.TCPAddr {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := machine.Reserve(false)
 	must(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
+	stop, err := port.Serve(func(conn net.Conn) {
+		go func() {
+			defer conn.Close()
+			if _, _ = io.WriteString(conn, greeting); greeting != "" {
+				_, _ = io.Copy(conn, conn)
 			}
-			go func() {
-				defer conn.Close()
-				if _, _ = io.WriteString(conn, greeting); greeting != "" {
-					_, _ = io.Copy(conn, conn)
-				}
-				_, _ = io.Copy(io.Discard, conn)
-			}()
-		}
-	}()
-	return listener.Addr().(*net.TCPAddr)
+			_, _ = io.Copy(io.Discard, conn)
+		}()
+	})
+	must(t, err)
+	t.Cleanup(func() { stop(); _ = port.Release() })
+	return &net.TCPAddr{IP: net.ParseIP(port.IP()), Port: port.Port()}
 }
 
 func wantEcho(t *testing.T, conn net.Conn) {

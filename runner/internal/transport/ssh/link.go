@@ -88,23 +88,26 @@ func (l *link) serve(channels <-chan ssh.NewChannel, requests <-chan *ssh.Reques
 func (l *link) keepAlive() {
 	interval := min(2*time.Second, l.patience/4)
 	var asking atomic.Bool
+	// stalled is the part of the silence in which this process was suspended or
+	// starved, and could neither ask nor listen.
+	var stalled time.Duration
 	for {
-		nap, began := min(interval, l.patience-l.wire.silence()), time.Now()
+		nap, began := min(interval, l.patience+stalled-l.wire.silence()), time.Now()
 		select {
 		case <-l.wire.life.Done():
 			return
 		case <-time.After(nap):
 		}
-		if time.Since(began) > nap+l.patience/2 {
-			// This process was suspended or starved, so the silence may be its own.
-			l.wire.hear()
-		} else if silence := l.wire.silence(); silence >= l.patience {
+		silence, slept := l.wire.silence(), time.Since(began)
+		if silence < slept {
+			stalled = 0
+		}
+		stalled = min(silence, stalled+slept-max(nap, 0))
+		if silence-stalled >= l.patience {
 			l.wire.fail(fmt.Errorf("no answer for %s (keepalive_timeout)", l.patience))
 			return
-		} else if silence < interval/2 {
-			continue
 		}
-		if asking.CompareAndSwap(false, true) {
+		if silence >= interval/2 && asking.CompareAndSwap(false, true) {
 			l.spawn(func() {
 				defer asking.Store(false)
 				_, _, _ = l.conn.SendRequest("keepalive@openssh.com", true, nil)

@@ -87,12 +87,11 @@ func (w *wire) err() error {
 }
 
 func (w *wire) silence() time.Duration { return time.Since(w.born) - time.Duration(w.heard.Load()) }
-func (w *wire) hear()                  { w.heard.Store(int64(time.Since(w.born))) }
 
 func (w *wire) Read(p []byte) (int, error) {
 	n, err := w.Conn.Read(p)
 	if n > 0 {
-		w.hear()
+		w.heard.Store(int64(time.Since(w.born)))
 		w.greeting.scan(p[:n])
 		if w.socket != nil && !w.inSession.Load() {
 			acknowledge(w.socket)
