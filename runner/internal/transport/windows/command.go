@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// askTimeout bounds a command that only looks. PowerShell can take a
-	// minute to start on a machine that has just booted.
+	// askTimeout bounds a command that only looks, and the wait for any
+	// command's first frame. PowerShell can take a minute to start on a
+	// machine that has just booted.
 	askTimeout = 3 * time.Minute
 	// lastWords is how long a command that took no more input may take to say why.
 	lastWords = 15 * time.Second
@@ -37,6 +38,8 @@ type command struct {
 	// These are set by the first call of next.
 	frames *frameReader
 	stop   func()
+	// mute ends a command that sends no frame at all.
+	mute *time.Timer
 	// ended is closed once outcome and stderr are final.
 	ended   chan struct{}
 	outcome transport.Outcome
@@ -82,22 +85,27 @@ func (h *host) call(ctx context.Context, r routine, req *request, data io.Reader
 }
 
 func (c *command) listen(ctx context.Context) {
-	var cancel context.CancelFunc
+	ctx, cancel := context.WithCancelCause(ctx)
+	patience := askTimeout
 	if c.sendErr != nil {
-		ctx, cancel = context.WithTimeout(ctx, lastWords)
-	} else {
-		ctx, cancel = context.WithCancel(ctx)
+		patience = lastWords
 	}
+	c.mute = time.AfterFunc(patience, func() { cancel(errNoAnswer) })
 	r, w := io.Pipe()
 	c.frames, c.ended = newFrameReader(r, c.nonce), make(chan struct{})
 	c.stop = func() {
-		cancel()
+		c.mute.Stop()
+		cancel(nil)
 		// The rest is dropped unread: a write that failed would count as a loss.
 		_, _ = io.Copy(io.Discard, r)
 		<-c.ended
 	}
 	go func() {
 		c.outcome = c.channel.Wait(ctx, w, &c.stderr)
+		if lost, ok := c.outcome.(transport.Lost); ok && ctx.Err() != nil {
+			lost.Err = context.Cause(ctx)
+			c.outcome = lost
+		}
 		close(c.ended)
 		w.Close()
 	}()
@@ -117,6 +125,9 @@ func (c *command) next(ctx context.Context) (frame, error) {
 		if err != nil {
 			c.host.spoil(ctx)
 			return frame{}, err
+		}
+		if c.sendErr == nil {
+			c.mute.Stop()
 		}
 		switch f.kind {
 		case "warn":

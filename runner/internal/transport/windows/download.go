@@ -3,6 +3,7 @@ package windows
 import (
 	"context"
 	"crypto/sha256"
+	"fmt"
 	"hash"
 	"io"
 	"path"
@@ -74,7 +75,8 @@ func (d *download) Read(p []byte) (int, error) {
 		f, err := d.next()
 		switch {
 		case err != nil:
-			return 0, err
+			// Wrapped, a link's io.EOF cannot pass for the end of the file.
+			return 0, fmt.Errorf("the download broke off: %w", err)
 		case f.kind == "data":
 			d.take(f.value(0))
 		case f.kind == "end" && f.value(0) == string(d.hash.Sum(nil)):

@@ -62,8 +62,13 @@ type frameReader struct {
 
 func newFrameReader(r io.Reader, nonce string) *frameReader {
 	lines := bufio.NewScanner(r)
+	marker := []byte(nonce + " ")
 	lines.Buffer(nil, maxLine)
-	return &frameReader{lines: lines, marker: []byte(nonce + " ")}
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		// A frame that the end of the output cut short was not damaged, but lost.
+		return bufio.ScanLines(data, atEOF && !bytes.Contains(data, marker))
+	})
+	return &frameReader{lines: lines, marker: marker}
 }
 
 // next returns io.EOF after the last frame. A damaged frame is an error,

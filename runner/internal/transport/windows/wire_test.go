@@ -32,7 +32,7 @@ func TestFrames(t *testing.T) {
 		"after a BOM":      {bom + exit[1:], nil},
 		"after a forgery":  {"\nOTHERNONCE exit MA== .\n" + exit, nil},
 		"missing":          {"exit MA== .\n", io.EOF},
-		"cut at a quantum": {strings.TrimSuffix(exit, "MA== .\n"), errDamaged},
+		"cut at a quantum": {strings.TrimSuffix(exit, "MA== .\n"), io.EOF},
 		"wrapped":          {strings.Replace(exit, "MzAx", "MzAx\r\n", 1), errDamaged},
 		"not base64":       {strings.Replace(exit, "MzAx", "Mz!x", 1), errDamaged},
 	} {

@@ -51,7 +51,6 @@ function Invoke-Detached {
         else { Send-Frame refused "cannot run a scheduled task, which sudo and resumable need: $reason" }
         return
     }
-    Send-Frame started
     # Deleting a task does not end its process, and takes the stored password with it.
     Remove-JobTask $job
     Send-Log
@@ -82,6 +81,7 @@ function Invoke-InTask {
 function Send-Log {
     $job = Get-JobFolder
     if (Block-Job $job) { Remove-JobFolder $job; Send-Frame barred; return }
+    Send-Frame started
     $offsets = @{}
     $offsets.out, $offsets.err = [long[]]@(Get-Field offsets)
     $buffer = [byte[]]::new(65536)
