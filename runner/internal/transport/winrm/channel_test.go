@@ -18,6 +18,7 @@ import (
 
 	"tfprov/fixtures/winhost"
 	"tfprov/runner/internal/transport"
+	"tfprov/runner/internal/transport/winrm"
 )
 
 func TestCommandTextArrivesWhole(t *testing.T) {
@@ -175,7 +176,7 @@ func TestCancellingNeedsNoAnswer(t *testing.T) {
 func TestCancelledStartLeavesNoShell(t *testing.T) {
 	r := newRig(t, winhost.Options{}, false)
 	r.host.Inject(winhost.Fault{On: winhost.Execute, Kind: winhost.Silence, After: true})
-	link := r.login()
+	link := winrm.Patient(r.login())
 	channel, started := r.open(link), make(chan error)
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() { started <- channel.Start(ctx, "hang") }()
@@ -202,8 +203,8 @@ func TestClosedChannelIsDeletedOnceItsCommandEnds(t *testing.T) {
 
 func TestCloseLeavesNothing(t *testing.T) {
 	eachAuth(t, func(r *rig) {
-		r.login().Close()
-		link := r.login()
+		winrm.Patient(r.login()).Close()
+		link := winrm.Patient(r.login())
 		r.finish(r.start(link, "exit 0"))
 		r.open(link)
 		outcome := r.waitBeside(r.Context(), r.start(link, "hang"))

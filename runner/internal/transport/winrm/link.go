@@ -26,6 +26,7 @@ var errClosed = errors.New("the WinRM connection was closed")
 // finished commands against the user's quota.
 type link struct {
 	client *client
+	grace  time.Duration
 	// life ends when Close begins, and afterlife when its grace is over.
 	life, afterlife   context.Context
 	end, endAfterlife context.CancelCauseFunc
@@ -54,7 +55,7 @@ func Dial(ctx context.Context, conn *plan.Connection, dial func(context.Context)
 		c.close()
 		return nil, err
 	}
-	l := &link{client: c, spare: shell, deleting: map[string]chan struct{}{}}
+	l := &link{client: c, grace: closeGrace, spare: shell, deleting: map[string]chan struct{}{}}
 	l.life, l.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	l.afterlife, l.endAfterlife = context.WithCancelCause(context.WithoutCancel(ctx))
 	return l, nil
@@ -139,7 +140,7 @@ func (l *link) Close() {
 	if l.client.silent.Load() {
 		l.endAfterlife(errClosed)
 	}
-	grace := time.AfterFunc(closeGrace, func() { l.endAfterlife(errClosed) })
+	grace := time.AfterFunc(l.grace, func() { l.endAfterlife(errClosed) })
 	defer grace.Stop()
 	if spare != "" {
 		l.client.deleteShell(l.afterlife, spare, "")
