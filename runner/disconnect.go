@@ -51,6 +51,7 @@ func (x *script) afterSuccess(ctx context.Context, code int) error {
 
 // rebootOnce reboots the host, unless the script has.
 func (x *script) rebootOnce(ctx context.Context, code int) error {
+	defer x.link.Hold()()
 	windows := x.Connection.Platform == plan.Windows
 	var aftermath reboot.Aftermath
 	if x.reboots || x.ExpectDisconnect || windows && code == restartBegun {
@@ -84,6 +85,7 @@ func (x *script) await(ctx context.Context) error {
 
 // rebootToContinue reboots the host for one of reboot_exit_codes.
 func (x *script) rebootToContinue(ctx context.Context, exit transport.Exited, reboots int) error {
+	defer x.link.Hold()()
 	x.journal.unset(ctx, x.index)
 	if reboots >= x.MaxReboots {
 		return &stepError{cause: "too many reboots", plain: true, detail: fmt.Sprintf(

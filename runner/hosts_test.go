@@ -58,7 +58,7 @@ func TestOddHosts(t *testing.T) {
 					t.Errorf("%s came back changed", name)
 				}
 			}
-			wantExec(t, host, "find /tmp /var/tmp /srv /home -name '.tfprov[-_]*'; pgrep -c sleep; true", "0")
+			wantExec(t, host, "find /tmp /var/tmp /srv /home -name '.tfprov[-_]*'; grep -ls ^sleep /proc/[0-9]*/comm | wc -l", "0")
 		})
 	}
 }

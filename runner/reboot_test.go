@@ -244,7 +244,7 @@ func TestDisconnectWithoutReboot(t *testing.T) {
 			steps := remote("echo drop; sleep 1; echo first >>order", argument) + remote("echo second >>order; cat order; rm order")
 			job{config: connection(host, host) + steps, on: onLine("drop", func(func()) { host.DropConnections() })}.
 				run(t).wantOK("drop", "first", "second").wantNoWarning()
-			provision(t, host, remote("kill -9 $PPID", argument), remote("echo next")).wantOK("next")
+			provision(t, host, remote("kill -9 $PPID", argument, "pty = false"), remote("echo next")).wantOK("next")
 		}
 		provision(t, host, remote("true", "expect_disconnect = true", "disconnect_timeout = 1"), remote("echo next")).
 			wantOK("next").wantNote("did not disconnect within 1s")

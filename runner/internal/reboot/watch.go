@@ -102,19 +102,9 @@ func (w *Watch) look(ctx context.Context, what string) (sighting, error) {
 	var seen sighting
 	w.Session.ExpectReboot(true)
 	for {
-		var err error
-		if w.Session.Current() != nil {
-			if seen.Status, err = w.Session.Status(ctx); ctx.Err() != nil {
-				return seen, context.Cause(ctx)
-			}
-			seen.dropped = seen.dropped || err != nil && !errors.Is(err, session.ErrSilent)
-		}
-		if w.Session.Current() == nil {
-			host, err := w.Session.Reach(ctx, max(w.left(), w.Session.PollInterval()), what)
-			if err != nil {
-				return seen, err
-			}
-			seen.Status = host.Facts().Status
+		status, dropped, err := w.Session.Look(ctx, max(w.left(), time.Second), what)
+		if seen.Status, seen.dropped = status, seen.dropped || dropped; err != nil {
+			return seen, err
 		}
 		bounded, cancel := context.WithTimeout(ctx, max(w.left(), time.Second))
 		boot, err := w.identify(bounded)

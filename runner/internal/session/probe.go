@@ -6,10 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
-	"time"
 
-	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/transport"
 )
 
@@ -66,53 +63,4 @@ func (e *Excerpt) Write(p []byte) (int, error) {
 
 func (e *Excerpt) String() string {
 	return strings.TrimSpace(strings.ReplaceAll(string(e.text), "\r", ""))
-}
-
-// ErrRebooted is why [Session.Guard] gave a command up.
-var ErrRebooted = errors.New("the host rebooted")
-
-// Guard runs a command that may reboot the host. A forced reboot leaves the
-// link open and mute, so whenever it falls silent Guard looks for a new boot
-// through conn, and gives the command up as lost if it finds one.
-func (s *Session) Guard(ctx context.Context, conn *plan.Connection, run func(context.Context) transport.Outcome) transport.Outcome {
-	if s.Conn.Protocol != plan.SSH {
-		return run(ctx)
-	}
-	guarded, cancel := context.WithCancelCause(ctx)
-	var sentry sync.WaitGroup
-	sentry.Go(func() {
-		if s.seesNewBoot(guarded, conn) {
-			cancel(ErrRebooted)
-		}
-	})
-	outcome := run(guarded)
-	cancel(nil)
-	sentry.Wait()
-	s.Report.Waiting("")
-	if lost, ok := outcome.(transport.Lost); ok && errors.Is(context.Cause(guarded), ErrRebooted) {
-		lost.Err = ErrRebooted
-		return lost
-	}
-	return outcome
-}
-
-func (s *Session) seesNewBoot(ctx context.Context, conn *plan.Connection) bool {
-	began, pace := time.Now(), s.pace
-	for Sleep(ctx, max(s.PollInterval(), min(time.Since(began)/10, 2*time.Second))) == nil {
-		if _, err := s.ask(ctx, s.host); !errors.Is(err, ErrSilent) {
-			continue
-		}
-		// A read-only login leaves the command alone if it is merely slow.
-		login := transport.Login{Run: NewID(), ReadOnly: true, Warn: s.Report.Warn}
-		host, err := s.login(ctx, conn, login, s.Conn.KeepaliveTimeout, "the host, which has gone silent", &pace)
-		if err != nil {
-			return false
-		}
-		boot := host.Facts().Status.Boot
-		drop(host)
-		if boot.Differs(s.boot) {
-			return true
-		}
-	}
-	return false
 }

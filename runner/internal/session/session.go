@@ -6,7 +6,6 @@ package session
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"log/slog"
 	"time"
 
@@ -49,6 +48,7 @@ type Session struct {
 
 	host      transport.Host
 	worn      bool
+	held      bool
 	announced bool
 	// boot is the last one seen; a change is a warning unless it is expected.
 	boot     transport.Boot
@@ -83,7 +83,7 @@ func (s *Session) Host(ctx context.Context) (transport.Host, error) {
 
 // HostWithin is Host with a timeout of the caller's.
 func (s *Session) HostWithin(ctx context.Context, timeout time.Duration) (transport.Host, error) {
-	if s.host != nil && (s.worn || s.host.Stale()) {
+	if s.host != nil && !s.held && (s.worn || s.host.Stale()) {
 		_ = s.Close(ctx)
 	}
 	if s.host != nil && s.announced {
@@ -169,6 +169,13 @@ func (s *Session) IsAway() bool { return s.away != 0 && s.host == nil }
 // the run record.
 func (s *Session) Renew() { s.worn = true }
 
+// Hold keeps the present login in use until release is called, however stale.
+// A script that asks for a reboot may have taken away the means to log in again.
+func (s *Session) Hold() (release func()) {
+	s.held = true
+	return func() { s.held = false }
+}
+
 // Drop abandons a login whose link is broken.
 func (s *Session) Drop() {
 	if s.host != nil {
@@ -209,29 +216,6 @@ func (s *Session) Cleanup(ctx context.Context, limit time.Duration) (context.Con
 		}
 	})
 	return ctx, func() { stop(); cancel() }
-}
-
-// ErrSilent is [Session.Status]'s error for a host that gave no answer in time.
-var ErrSilent = errors.New("no answer")
-
-// Status asks the present login, and drops it unless it answers promptly: a
-// new login finds a rebooted host sooner than the keepalives would.
-func (s *Session) Status(ctx context.Context) (transport.Status, error) {
-	status, err := s.ask(ctx, s.host)
-	if err != nil && ctx.Err() == nil {
-		s.Drop()
-	}
-	return status, err
-}
-
-func (s *Session) ask(ctx context.Context, host transport.Host) (transport.Status, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, max(500*time.Millisecond, 2*s.pace.login), ErrSilent)
-	defer cancel()
-	status, err := host.Status(ctx)
-	if err != nil && ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
-	return status, err
 }
 
 // PollInterval is the pause between questions to a host, which grows with what

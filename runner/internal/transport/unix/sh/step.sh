@@ -131,9 +131,9 @@ tp_perform() {
 # tp_work runs the body with descriptor 4 as its stderr, and settles its affairs.
 tp_work() {
 	# This shell's own "Killed" is not the script's output.
-	{ (tp_body 2>&4 4>&-); } 2>/dev/null
-	tp_code=$? tp_stored=''
 	{
+		(tp_body 2>&4 4>&-)
+		tp_code=$? tp_stored=''
 		umask 022
 		if [ -n "$tp_next" ] && [ -f "$tp_next" ]; then
 			case " $tp_codes " in
