@@ -20,9 +20,9 @@ test:
 demo: build
 	$(GO) run ./fixtures/demo $(BIN)
 
-bench:
-	$(GO) run ./fixtures/bench
-	$(GO) run ./fixtures/winbench
+bench: build
+	$(GO) run ./fixtures/bench $(BIN)
+	$(GO) run ./fixtures/winbench $(BIN)
 
 test-vm:
 	TFPROV_TEST_REQUIRE=vm $(GO) test -tags vm -count=1 -v -timeout 3h ./fixtures/vm
