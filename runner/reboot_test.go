@@ -244,7 +244,8 @@ func TestDisconnectWithoutReboot(t *testing.T) {
 			steps := remote("echo drop; sleep 1; echo first >>order", argument) + remote("echo second >>order; cat order; rm order")
 			job{config: connection(host, host) + steps, on: onLine("drop", func(func()) { host.DropConnections() })}.
 				run(t).wantOK("drop", "first", "second").wantNoWarning()
-			provision(t, host, remote("kill -9 $PPID", argument, "pty = false"), remote("echo next")).wantOK("next")
+			provision(t, host, remote("kill -9 $PPID", argument), remote("touch next")).wantNoWarning()
+			wantExec(t, host, "ls; rm next", "next")
 		}
 		provision(t, host, remote("true", "expect_disconnect = true", "disconnect_timeout = 1"), remote("echo next")).
 			wantOK("next").wantNote("did not disconnect within 1s")
@@ -272,5 +273,27 @@ func TestReconnect(t *testing.T) {
 		remote("id -un; "+printBoot, "connection "+asRoot))
 	if r.wantOK("root", host.BootID()); host.Boots() != 2 {
 		t.Errorf("%d boots, want 2", host.Boots())
+	}
+}
+
+func TestRefusesToRebootThisMachine(t *testing.T) {
+	t.Parallel()
+	// The host only borrows this machine's identity; its reboot is a stand-in as ever.
+	host := realhost.New(t, realhost.Options{})
+	for name, path := range map[string]string{"id": "/proc/sys/kernel/random/boot_id", "stat": "/proc/1/stat"} {
+		text, err := os.ReadFile(path)
+		if err == nil {
+			err = host.WriteFile(name, string(text))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		provision(t, host, remote("mount --bind "+name+" "+path)).wantOK()
+	}
+	for _, step := range []string{block("reboot"), remote("touch never", "reboot = true"), remote("touch never; reboot", "expect_disconnect = true")} {
+		provision(t, host, step).wantFailure("host is this machine")
+	}
+	if wantExec(t, host, "ls", "id\nstat"); host.RebootRequests() != 0 {
+		t.Errorf("%d reboot requests, want none", host.RebootRequests())
 	}
 }

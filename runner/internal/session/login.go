@@ -37,7 +37,7 @@ type pace struct{ greeting, login time.Duration }
 var (
 	unansweredPauses = []time.Duration{200 * time.Millisecond}
 	abandonedPauses  = []time.Duration{100 * time.Millisecond, 250 * time.Millisecond, 500 * time.Millisecond, time.Second}
-	refusedPauses    = []time.Duration{250 * time.Millisecond, 750 * time.Millisecond, 4 * time.Second, 5 * time.Second}
+	refusedPauses    = []time.Duration{250 * time.Millisecond, 750 * time.Millisecond, 4500 * time.Millisecond, 5 * time.Second}
 	passwordPauses   = []time.Duration{2 * time.Second, 5 * time.Second, 10 * time.Second, 20 * time.Second, 40 * time.Second, time.Minute}
 )
 

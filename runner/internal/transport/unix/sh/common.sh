@@ -119,7 +119,6 @@ tp_recent() {
 		/etc/pam.d/sshd /etc/security/limits.conf /etc/security/limits.d /etc/security/limits.d/* \
 		/etc/security/pam_env.conf /etc/login.conf /etc/ssh/sshd_config /etc/ssh/sshd_config.d \
 		/etc/ssh/sshd_config.d/* "$HOME/.pam_environment"; do
-		# shellcheck disable=SC3013
 		if [ -e "$tp_file" ] && ! [ "$tp_dir/lib" -nt "$tp_file" ]; then set -- "$@" "$tp_file"; fi
 	done
 	tp_sum=''

@@ -78,7 +78,6 @@ tp_inner() {
 	elif [ -n "$tp_terminal" ] && [ -t 0 ]; then
 		# With these modes a read of the terminal returns end-of-file at once. But
 		# BusyBox polls before it reads, and has to be sent a real one.
-		# shellcheck disable=SC3013
 		if [ /bin/sh -ef /bin/busybox ] || [ /bin/sh -ef /usr/bin/busybox ] || ! stty -icanon min 0 time 0 2>/dev/null; then
 			tp_say typing
 		fi
