@@ -37,7 +37,8 @@ func (l *Loader) Evaluate(ctx context.Context, expression string) (string, hcl.D
 	if diags.HasErrors() {
 		return "", l.present(diags)
 	}
-	return l.tracker.Show(value, holdsShort), l.present(diags)
+	diags = l.present(diags)
+	return l.tracker.Show(value, holdsShort), diags
 }
 
 func (l *Loader) openConsole() *console {

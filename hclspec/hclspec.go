@@ -95,7 +95,7 @@ func (l *Loader) evaluator(opts eval.Options) (*eval.Evaluator, hcl.Diagnostics)
 	var diags hcl.Diagnostics
 	for _, v := range l.opts.Vars {
 		if v.File {
-			assignments, more := inputs.ReadVarFile(l.parser, v.Text)
+			assignments, more := inputs.ReadVarFile(v.Text)
 			opts.Vars, diags = append(opts.Vars, assignments...), append(diags, more...)
 		} else if a, more := inputs.ParseVar(v.Text); more.HasErrors() {
 			diags = append(diags, more...)

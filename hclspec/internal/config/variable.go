@@ -7,6 +7,8 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 
 	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/exprs"
+	"tfprov/hclspec/internal/funcs"
 	"tfprov/hclspec/internal/schema"
 )
 
@@ -38,10 +40,7 @@ func (v *Variable) Convert(value cty.Value) (cty.Value, error) {
 	if v.Type == cty.NilType {
 		return value, nil
 	}
-	if v.defaults != nil && !value.IsNull() {
-		value = v.defaults.Apply(value)
-	}
-	return convert.Convert(value, v.Type)
+	return funcs.Convert(value, v.Type, v.defaults)
 }
 
 func (c *Config) addVariable(block *hcl.Block) hcl.Diagnostics {
@@ -76,7 +75,7 @@ func constantBool(attr *hcl.Attribute, fallback bool) (bool, hcl.Diagnostics) {
 	if attr == nil {
 		return fallback, nil
 	}
-	value, diags := attr.Expr.Value(nil)
+	value, diags := exprs.Evaluate(attr.Expr, nil)
 	if value, err := convert.Convert(value, cty.Bool); err == nil && !diags.HasErrors() && !value.IsNull() {
 		return value.True(), nil
 	}
@@ -84,14 +83,6 @@ func constantBool(attr *hcl.Attribute, fallback bool) (bool, hcl.Diagnostics) {
 }
 
 func (v *Variable) decodeType(expr hcl.Expression) hcl.Diagnostics {
-	switch hcl.ExprAsKeyword(expr) {
-	case "list":
-		v.Type = cty.List(cty.DynamicPseudoType)
-		return nil
-	case "map":
-		v.Type = cty.Map(cty.DynamicPseudoType)
-		return nil
-	}
 	if name, ok := constantString(expr); ok {
 		today := map[string]string{"list": "list(string)", "map": "map(string)"}[name]
 		if today == "" {
@@ -99,7 +90,7 @@ func (v *Variable) decodeType(expr hcl.Expression) hcl.Diagnostics {
 		}
 		return diag.Error(expr.Range(), "Quoted type", "Since Terraform 0.12, a type takes no quotes:\n\n  type = %s", today)
 	}
-	ty, defaults, diags := typeexpr.TypeConstraintWithDefaults(expr)
+	ty, defaults, diags := funcs.TypeConstraint(expr)
 	if !diags.HasErrors() {
 		v.Type, v.defaults = ty, defaults
 	}
@@ -108,7 +99,7 @@ func (v *Variable) decodeType(expr hcl.Expression) hcl.Diagnostics {
 
 func (v *Variable) decodeDefault(expr hcl.Expression) hcl.Diagnostics {
 	v.Default = cty.DynamicVal
-	value, diags := expr.Value(nil)
+	value, diags := exprs.Evaluate(expr, nil)
 	if diags.HasErrors() {
 		return diags
 	}
@@ -139,7 +130,7 @@ func (v *Variable) addValidation(block *hcl.Block) hcl.Diagnostics {
 // constantString returns the value of an expression that is a string and
 // refers to nothing.
 func constantString(expr hcl.Expression) (string, bool) {
-	value, diags := expr.Value(nil)
+	value, diags := exprs.Evaluate(expr, nil)
 	if diags.HasErrors() || !value.IsKnown() || value.IsNull() || value.Type() != cty.String {
 		return "", false
 	}

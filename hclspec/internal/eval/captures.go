@@ -12,6 +12,7 @@ import (
 
 	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/exprs"
 	"tfprov/hclspec/internal/sensitive"
 )
 
@@ -71,7 +72,7 @@ func (s *Scope) Sketch(expr hcl.Expression) cty.Value {
 }
 
 func sketch(expr hcl.Expression, ctx *hcl.EvalContext) cty.Value {
-	value, _ := expr.Value(ctx)
+	value, _ := exprs.Evaluate(expr, ctx)
 	if value.IsWhollyKnown() {
 		return value
 	}

@@ -6,12 +6,15 @@
 package eval
 
 import (
+	"strings"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
 	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/funcs"
 	"tfprov/hclspec/internal/inputs"
 	"tfprov/hclspec/internal/sensitive"
 	"tfprov/hclspec/internal/textfile"
@@ -58,6 +61,9 @@ type Evaluator struct {
 	identities           map[string]string
 	resolving            []string
 	outputsFailure       hcl.Diagnostics
+	outputsSeen          bool
+	// reads gathers what functions read from files, while an identity is made.
+	reads *strings.Builder
 }
 
 type result struct {
@@ -73,7 +79,6 @@ func New(opts Options) *Evaluator {
 	e := &Evaluator{
 		Options:    opts,
 		Workspace:  opts.Sources.Terraform.Workspace(),
-		functions:  opts.Tracker.Functions(),
 		flags:      lastOfEach(opts.Vars),
 		ownEnv:     lastOfEach(inputs.EnvVars(environ, "TFPROV_VAR_")),
 		tfEnv:      lastOfEach(inputs.EnvVars(environ, "TF_VAR_")),
@@ -83,6 +88,7 @@ func New(opts Options) *Evaluator {
 		impure:     map[impureCall]cty.Value{},
 		identities: map[string]string{},
 	}
+	e.functions = funcs.Table(funcs.Options{OnSensitive: opts.Tracker.Call, OnRead: e.noteRead})
 	e.Root = tfmodule.New(tfmodule.Options{
 		Terraform:   opts.Sources.Terraform,
 		Cwd:         opts.Cwd,

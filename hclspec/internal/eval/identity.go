@@ -10,6 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"tfprov/hclspec/internal/config"
+	"tfprov/hclspec/internal/exprs"
 	"tfprov/hclspec/internal/sensitive"
 	"tfprov/hclspec/internal/textfile"
 )
@@ -19,6 +20,7 @@ import (
 func (s *Scope) Identity(expr hcl.Expression) string {
 	ctx, _ := s.context(expr)
 	w := &identityWalker{scope: s, ctx: ctx}
+	w.WriteString(s.evaluator.filesRead(expr, ctx))
 	if native, ok := expr.(hclsyntax.Expression); ok {
 		_ = hclsyntax.Walk(native, w)
 	}
@@ -26,6 +28,20 @@ func (s *Scope) Identity(expr hcl.Expression) string {
 		w.Write(at.SliceBytes(s.evaluator.Parser.Files()[at.Filename].Bytes))
 	}
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(w.String())))
+}
+
+// filesRead returns what evaluating expr reads from files, also within templates and loops.
+func (e *Evaluator) filesRead(expr hcl.Expression, ctx *hcl.EvalContext) string {
+	e.reads = &strings.Builder{}
+	defer func() { e.reads = nil }()
+	_, _ = exprs.Evaluate(expr, ctx)
+	return e.reads.String()
+}
+
+func (e *Evaluator) noteRead(v cty.Value) {
+	if e.reads != nil {
+		fmt.Fprintf(e.reads, "%x\n", sha256.Sum256([]byte(sensitive.Reveal(v))))
+	}
 }
 
 // identityWalker writes the values of the largest parts that are known.
@@ -52,7 +68,7 @@ func (w *identityWalker) Enter(node hclsyntax.Node) hcl.Diagnostics {
 		w.reference(ref.Traversal, cty.DynamicVal)
 		return nil
 	}
-	value, diags := expr.Value(w.ctx)
+	value, diags := exprs.Evaluate(expr, w.ctx)
 	if !diags.HasErrors() && value.IsWhollyKnown() {
 		w.done, w.whollyKnown = w.depth, w.depth == 1
 		w.known(value, expr == w.template)

@@ -11,8 +11,8 @@ import (
 
 	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/funcs"
 	"tfprov/hclspec/internal/sensitive"
-	"tfprov/hclspec/internal/textfile"
 	"tfprov/hclspec/internal/tfmodule"
 )
 
@@ -44,34 +44,9 @@ func (s *Scope) local(attr *hcl.Attribute, at hcl.Range) result {
 	r := result{value, diag.Merge(diags, more)}
 	if r.diags.HasErrors() {
 		r.value = cty.DynamicVal
-	} else if room := (size{maxElements, textfile.MaxData}); !room.holds(value) {
-		r = failed(diag.Error(attr.NameRange, "Value too large",
-			"A local value can hold at most %d elements and %d MiB of text.", maxElements, textfile.MaxData>>20))
 	}
 	memory[attr.Name] = r
 	return r
-}
-
-// maxElements stops locals that each double the one before.
-const maxElements = 2_000_000
-
-type size struct{ elements, bytes int }
-
-// holds takes a value's size from s, and stops as soon as that runs out.
-func (s *size) holds(v cty.Value) bool {
-	s.elements--
-	switch v, _ = v.Unmark(); {
-	case !v.IsKnown() || v.IsNull():
-	case v.Type() == cty.String:
-		s.bytes -= len(v.AsString())
-	case v.CanIterateElements():
-		for _, element := range v.Elements() {
-			if !s.holds(element) {
-				return false
-			}
-		}
-	}
-	return s.elements >= 0 && s.bytes >= 0
 }
 
 // forLocals is s without the names of its instance, which locals cannot see.
@@ -94,7 +69,7 @@ type impureCall struct {
 func (e *Evaluator) replaying(local string) map[string]function.Function {
 	table, calls := map[string]function.Function{}, map[string]int{}
 	for _, name := range []string{"bcrypt", "timestamp", "uuid"} {
-		table[name] = sensitive.Intercept(e.functions[name], func(args []cty.Value) (value cty.Value, err error) {
+		table[name] = funcs.Around(e.functions[name], func(args []cty.Value) (value cty.Value, err error) {
 			call := name + sensitive.Reveal(cty.TupleVal(args))
 			key := impureCall{local, call, calls[call]}
 			calls[call]++

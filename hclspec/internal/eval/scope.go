@@ -9,7 +9,7 @@ import (
 
 	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/diag"
-	"tfprov/hclspec/internal/sensitive"
+	"tfprov/hclspec/internal/exprs"
 	"tfprov/hclspec/internal/tfmodule"
 )
 
@@ -88,8 +88,7 @@ func (s *Scope) eval(expr hcl.Expression) (cty.Value, *hcl.EvalContext, hcl.Diag
 }
 
 func (s *Scope) evalIn(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	value, diags := expr.Value(ctx)
-	s.evaluator.Tracker.AddArithmetic(expr, ctx)
+	value, diags := exprs.Evaluate(expr, ctx)
 	if diags.HasErrors() {
 		return cty.DynamicVal, s.explain(expr, diags)
 	}
@@ -124,13 +123,12 @@ type references struct {
 
 func (e *Evaluator) referencesOf(expr hcl.Expression) *references {
 	if _, native := expr.(hclsyntax.Expression); !native {
-		return &references{all: expr.Variables()}
+		return &references{all: tfmodule.References(expr)}
 	}
 	refs := e.references[expr]
 	if refs == nil {
 		refs = &references{all: tfmodule.References(expr), diags: checkTargetUses(e.Config.Uses(expr))}
 		e.references[expr] = refs
-		sensitive.MarkElements(expr)
 	}
 	return refs
 }

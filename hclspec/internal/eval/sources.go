@@ -101,16 +101,3 @@ func (s *Sources) state() (*inputs.State, error) {
 	}
 	return s.Terraform.State(s.Context)
 }
-
-// passingForm shows how a local-exec hands its values to tfprov.
-func passingForm(variable string) string {
-	return `Pass the values from the local-exec block:
-
-  provisioner "local-exec" {
-    command     = "tfprov run"
-    environment = {
-      TFPROV_SELF = jsonencode({ public_ip = self.public_ip })  # self.public_ip
-      TFPROV_VAR_` + variable + ` = "..."  # var.` + variable + `
-    }
-  }`
-}

@@ -1,12 +1,12 @@
 package eval
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
@@ -59,6 +59,10 @@ func (e *Evaluator) outputs() (map[string]cty.Value, hcl.Diagnostics) {
 	outputs, err := e.Sources.outputs()
 	if err != nil {
 		e.outputsFailure = diag.Error(hcl.Range{}, "Cannot read Terraform's outputs", "%s", err)
+	}
+	if !e.outputsSeen {
+		e.outputsSeen = true
+		e.Tracker.AddUnused(slices.Collect(maps.Values(outputs)))
 	}
 	return outputs, e.outputsFailure
 }
@@ -130,8 +134,12 @@ func (e *Evaluator) declared(decl *config.Variable) result {
 	bare, marks := value.Unmark()
 	converted, err := decl.Convert(bare)
 	if err != nil {
+		reason := err.Error()
+		if value.IsMarked() {
+			reason = typeexpr.TypeString(decl.Type) + " is required" // The error may quote a key.
+		}
 		return failed(diag.Error(decl.DeclRange, "Invalid value for variable",
-			"The value of var.%s from %s does not suit its type: %s.", decl.Name, origin, err))
+			"The value of var.%s from %s does not suit its type: %s.", decl.Name, origin, reason))
 	}
 	converted = converted.WithMarks(marks)
 	e.Tracker.Add(converted)
@@ -222,54 +230,4 @@ func (e *Evaluator) addWrittenSecrets() {
 			}
 		}
 	}
-}
-
-func (e *Evaluator) staleVariable(name string, at hcl.Range) hcl.Diagnostics {
-	return diag.Error(at, "No value for variable inside an apply",
-		"var.%s cannot come from Terraform's outputs: tfprov is running inside an apply (%s), "+
-			"where they may still describe the previous host. %s", name, e.Sources.stale(), passingForm(name))
-}
-
-func (e *Evaluator) missingVariable(name string, at hcl.Range) hcl.Diagnostics {
-	outputs, _ := e.outputs()
-	rootNames, _ := e.Root.Names(tfmodule.Variable)
-	names := slices.Concat(rootNames, slices.Collect(maps.Keys(outputs)), slices.Collect(maps.Keys(e.Config.Variables)),
-		slices.Collect(maps.Keys(e.flags)), slices.Collect(maps.Keys(e.ownEnv)))
-	return diag.Error(at, "No value for variable", "Nothing gives var.%s a value.%s\n\n%s Or set it with -var or TFPROV_VAR_%[1]s.",
-		name, diag.Suggest(name, names), e.whyNoOutput(name, outputs))
-}
-
-func (e *Evaluator) whyNoOutput(name string, outputs map[string]cty.Value) string {
-	const mostListed = 12
-	file := e.Sources.outputsFile()
-	switch {
-	case file == "" && !e.Sources.callable():
-		return "There are no outputs, since the working directory holds no Terraform configuration or state. " +
-			"Name the right folder with -chdir, or a saved \"terraform output -json\" with -outputs."
-	case file != "" && len(outputs) == 0:
-		return fmt.Sprintf("There are no outputs in %s. Save it again after an apply, from the right folder and workspace.", file)
-	case len(outputs) == 0:
-		return fmt.Sprintf("Terraform has no outputs in workspace %q: the configuration has not been applied, "+
-			"this is the wrong folder or workspace, or every output is null.", e.Workspace)
-	case e.Root.Declares(tfmodule.Output, name):
-		return "The root module has an output of that name, but it is null or was added since the last apply. " +
-			"To allow for null, declare the variable with a default."
-	}
-	names := slices.Sorted(maps.Keys(outputs))
-	if len(names) > mostListed {
-		names = append(names[:mostListed], "...")
-	}
-	return fmt.Sprintf("Terraform's outputs (%s) have none of that name; a null output is left out. Add it and apply.", strings.Join(names, ", "))
-}
-
-// UnusedFlags warns of each -var that nothing declares or refers to.
-func (e *Evaluator) UnusedFlags() (diags hcl.Diagnostics) {
-	names := e.Config.VariableNames()
-	for _, a := range e.Vars {
-		if a.Range == nil && !slices.Contains(names, a.Name) && !e.Root.Declares(tfmodule.Variable, a.Name) {
-			diags = append(diags, diag.Warning(hcl.Range{}, "Unused variable",
-				"-var sets %q, which the configuration does not use.%s", a.Name, diag.Suggest(a.Name, names))...)
-		}
-	}
-	return diags
 }

@@ -14,14 +14,6 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 )
 
-type mark string
-
-// Sensitive is the cty mark of a value that must not be shown.
-const Sensitive mark = "sensitive"
-
-// IsSensitive reports whether v or any part of it is sensitive.
-func IsSensitive(v cty.Value) bool { return v.HasMarkDeep(Sensitive) }
-
 func conversions() table {
 	apply := func(f func(cty.Value) cty.Value) function.Function {
 		return define(cty.DynamicPseudoType, func(args []cty.Value) (cty.Value, error) {
@@ -42,24 +34,6 @@ func conversions() table {
 		"convert":         define(cty.DynamicPseudoType, convertTo, unmarked(raw(dynamic("value"))), param("type", customdecode.ExpressionType)),
 		"try":             variadic(cty.DynamicPseudoType, try, new(param("expressions", customdecode.ExpressionClosureType))),
 	}
-}
-
-func nonsensitive(v cty.Value) cty.Value {
-	v, marks := v.Unmark()
-	others := cty.ValueMarks{}
-	for m := range marks {
-		if m != Sensitive {
-			others[m] = struct{}{}
-		}
-	}
-	return v.WithMarks(others)
-}
-
-func isSensitive(v cty.Value) cty.Value {
-	if !v.IsKnown() && !v.HasMark(Sensitive) {
-		return cty.UnknownVal(cty.Bool)
-	}
-	return cty.BoolVal(v.HasMark(Sensitive))
 }
 
 func to(ty cty.Type) function.Function {
@@ -102,6 +76,17 @@ func Variables(expr hcl.Expression) []hcl.Traversal {
 		return nil
 	})
 	return refs
+}
+
+// TypeConstraint reads the type of a variable, which may be a bare list or map.
+func TypeConstraint(expr hcl.Expression) (cty.Type, *typeexpr.Defaults, hcl.Diagnostics) {
+	switch hcl.ExprAsKeyword(expr) {
+	case "list":
+		return cty.List(cty.DynamicPseudoType), nil, nil
+	case "map":
+		return cty.Map(cty.DynamicPseudoType), nil, nil
+	}
+	return typeexpr.TypeConstraintWithDefaults(expr)
 }
 
 // Convert fills in the defaults of optional attributes, if any, and converts v to ty.

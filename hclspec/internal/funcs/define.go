@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
@@ -62,8 +63,8 @@ func infallible(f func(string) string) func(string) (string, error) {
 	return func(s string) (string, error) { return f(s), nil }
 }
 
-// around returns a function with the parameters of fn that leaves all to impl.
-func around(fn function.Function, impl implementation) function.Function {
+// Around returns a function with the parameters of fn that leaves all to impl.
+func Around(fn function.Function, impl func(args []cty.Value) (cty.Value, error)) function.Function {
 	params, rest := fn.Params(), fn.VarParam()
 	for i := range params {
 		params[i] = raw(params[i])
@@ -76,12 +77,15 @@ func around(fn function.Function, impl implementation) function.Function {
 
 // watch reports the sensitive results of fn, and keeps secrets out of its errors.
 func (o Options) watch(name string, fn function.Function) function.Function {
-	return around(fn, func(args []cty.Value) (cty.Value, error) {
+	return Around(fn, func(args []cty.Value) (cty.Value, error) {
 		result, err := fn.Call(args)
 		if err != nil {
 			return cty.NilVal, presentable(err, args)
 		}
-		if o.OnSensitive != nil && IsSensitive(result) {
+		if strings.HasPrefix(name, "file") {
+			o.read(result)
+		}
+		if o.OnSensitive != nil && (IsSensitive(result) || name == "nonsensitive" && IsSensitive(args[0])) {
 			// Unevaluated arguments are no values: a type, or the choices of try.
 			values := slices.DeleteFunc(slices.Clone(args), func(v cty.Value) bool { return v.Type().IsCapsuleType() })
 			if len(values) == 0 {

@@ -14,7 +14,8 @@ import (
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 )
 
-// Call is a function call whose result is sensitive in whole or in part.
+// Call is a function call whose result is sensitive in whole or in part, or a
+// call of nonsensitive on such a value.
 type Call struct {
 	Name   string // without "core::"
 	Args   []cty.Value
@@ -28,6 +29,14 @@ type Options struct {
 	// OnSensitive, if set, sees every call with a sensitive result, those in
 	// templates included, on the goroutine that evaluates it.
 	OnSensitive func(Call)
+	// OnRead, if set, sees what each function has learnt from a file or folder.
+	OnRead func(cty.Value)
+}
+
+func (o Options) read(v cty.Value) {
+	if o.OnRead != nil {
+		o.OnRead(v)
+	}
 }
 
 type table = map[string]function.Function
@@ -77,7 +86,7 @@ func library() table {
 		"formatdate":      stdlib.FormatDateFunc,
 		"formatlist":      guarded(stdlib.FormatListFunc, checkFormat),
 		"indent":          guarded(stdlib.IndentFunc, checkIndent),
-		"join":            stdlib.JoinFunc,
+		"join":            guarded(stdlib.JoinFunc, checkJoin),
 		"jsondecode":      guarded(stdlib.JSONDecodeFunc, checkJSON),
 		"jsonencode":      stdlib.JSONEncodeFunc,
 		"keys":            stdlib.KeysFunc,
@@ -130,14 +139,21 @@ func texts() table {
 		"endswith":    test(strings.HasSuffix, "suffix"),
 		"startswith":  test(strings.HasPrefix, "prefix"),
 		"strcontains": test(strings.Contains, "substr"),
-		"replace":     define(cty.String, replace, text("str"), text("substr"), text("replace")),
+		"replace":     guarded(define(cty.String, replace, text("str"), text("substr"), text("replace")), checkReplace),
 	}
 }
 
-// replace takes a search string between slashes as a regular expression.
 func replace(args []cty.Value) (cty.Value, error) {
-	if s := args[1].AsString(); len(s) > 1 && s[0] == '/' && s[len(s)-1] == '/' {
-		return stdlib.RegexReplace(args[0], cty.StringVal(s[1:len(s)-1]), args[2])
+	if pattern, ok := regexIn(args[1].AsString()); ok {
+		return stdlib.RegexReplace(args[0], cty.StringVal(pattern), args[2])
 	}
 	return stdlib.Replace(args[0], args[1], args[2])
+}
+
+// regexIn takes a search string between slashes as a regular expression.
+func regexIn(s string) (pattern string, ok bool) {
+	if len(s) > 1 && s[0] == '/' && s[len(s)-1] == '/' {
+		return s[1 : len(s)-1], true
+	}
+	return "", false
 }

@@ -22,7 +22,7 @@ const (
 // guarded runs check before fn, unless an argument is unknown or wrongly null.
 // The arguments that check sees have no marks at their top.
 func guarded(fn function.Function, check func(args []cty.Value) error) function.Function {
-	return around(fn, func(args []cty.Value) (cty.Value, error) {
+	return Around(fn, func(args []cty.Value) (cty.Value, error) {
 		plain := make([]cty.Value, len(args))
 		for i, arg := range args {
 			plain[i], _ = arg.Unmark()
@@ -57,6 +57,38 @@ func checkIndent(args []cty.Value) error {
 	}
 	if spaces*float64(max(1, strings.Count(args[1].AsString(), "\n"))) > maxPadding {
 		return safef(0, "the indentation may add at most %d MiB", maxPadding>>20)
+	}
+	return nil
+}
+
+func checkJoin(args []cty.Value) error {
+	count := 0
+	for _, list := range args[1:] {
+		if list.IsKnown() && !list.IsNull() {
+			count += list.LengthInt()
+		}
+	}
+	return checkGrowth(0, count, args[0].AsString())
+}
+
+func checkReplace(args []cty.Value) error {
+	str, search, replacement := args[0].AsString(), args[1].AsString(), args[2].AsString()
+	if checkGrowth(2, len(str)+1, replacement) == nil {
+		return nil
+	}
+	count := strings.Count(str, search)
+	if pattern, ok := regexIn(search); ok {
+		if re, err := regexp.Compile(pattern); err == nil {
+			count = len(re.FindAllStringIndex(str, textfile.MaxData/len(replacement)+1))
+		}
+	}
+	return checkGrowth(2, count, replacement)
+}
+
+// checkGrowth refuses to repeat an argument beyond the size of any value.
+func checkGrowth(arg, times int, text string) error {
+	if float64(times)*float64(len(text)) > textfile.MaxData {
+		return safef(arg, "the result would be longer than %d MiB", textfile.MaxData>>20)
 	}
 	return nil
 }

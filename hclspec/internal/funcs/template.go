@@ -6,6 +6,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
+	"tfprov/hclspec/internal/exprs"
 	"tfprov/hclspec/internal/textfile"
 )
 
@@ -48,6 +49,7 @@ func (t *templates) functions(r *rendering) table {
 			if err != nil {
 				return cty.NilVal, err
 			}
+			t.opts.read(cty.StringVal(content))
 			return t.render(r, source{path.AsString(), content, args[0].IsMarked()}, args)
 		}, marked(text("path")), vars),
 
@@ -89,7 +91,7 @@ func (t *templates) render(r *rendering, src source, args []cty.Value) (cty.Valu
 	if err != nil {
 		return cty.NilVal, err
 	}
-	v, diags := expr.Value(ctx)
+	v, diags := exprs.Evaluate(expr, ctx)
 	if r.runaway != nil {
 		return cty.NilVal, r.runaway
 	}

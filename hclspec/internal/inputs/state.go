@@ -91,6 +91,7 @@ func parseState(raw []byte, name string) (state *State, err error) {
 		state.Outputs, err = readOutputs(doc.fields)
 	}
 	state.sort()
+	state.inheritMarks()
 	return state, err
 }
 

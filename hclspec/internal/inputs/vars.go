@@ -14,6 +14,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/exprs"
 	"tfprov/hclspec/internal/textfile"
 )
 
@@ -34,7 +36,7 @@ type Assignment struct {
 // declaration, or no type in it) or a primitive type, and else an expression.
 func (a Assignment) Value(declared cty.Type) (cty.Value, hcl.Diagnostics) {
 	if a.expr != nil {
-		return a.expr.Value(nil)
+		return exprs.Evaluate(a.expr, nil)
 	}
 	if declared == cty.NilType || declared.IsPrimitiveType() {
 		return cty.StringVal(a.text), nil
@@ -42,13 +44,13 @@ func (a Assignment) Value(declared cty.Type) (cty.Value, hcl.Diagnostics) {
 	expr, diags := textfile.ParseExpression(a.text, "the value")
 	v := cty.DynamicVal
 	if !diags.HasErrors() {
-		v, diags = expr.Value(nil)
+		v, diags = exprs.Evaluate(expr, nil)
 	}
 	if diags.HasErrors() {
 		// The text may be secret, and a detail may quote it.
-		return cty.DynamicVal, failure("Invalid value for variable", fmt.Sprintf(
+		return cty.DynamicVal, diag.Error(hcl.Range{}, "Invalid value for variable",
 			`The value of %q from %s must be written as an HCL value, such as ["a", "b"] or { key = "value" }, with its quotes kept from the shell: %s.`,
-			a.Name, a.Origin, diags[0].Summary))
+			a.Name, a.Origin, diags[0].Summary)
 	}
 	return v, nil
 }
@@ -58,33 +60,33 @@ func ParseVar(arg string) (Assignment, hcl.Diagnostics) {
 	name, text, found := strings.Cut(arg, "=")
 	switch {
 	case !found:
-		return Assignment{}, failure("Invalid -var option", "A -var option has no equals sign. Write it as -var=NAME=VALUE, or give a file with -var-file.")
+		return Assignment{}, diag.Error(hcl.Range{}, "Invalid -var option", "A -var option has no equals sign. Write it as -var=NAME=VALUE, or give a file with -var-file.")
 	case !hclsyntax.ValidIdentifier(name):
-		return Assignment{}, failure("Invalid -var option", fmt.Sprintf(
-			"%q is not a variable name. Write -var=NAME=VALUE, with no space before the equals sign.", name))
+		return Assignment{}, diag.Error(hcl.Range{}, "Invalid -var option",
+			"%q is not a variable name. Write -var=NAME=VALUE, with no space before the equals sign.", name)
 	}
 	return Assignment{Name: name, Origin: "-var", text: text}, nil
 }
 
-// ReadVarFile reads a .tfvars or JSON file, in the order written.
-func ReadVarFile(p *textfile.Parser, path string) ([]Assignment, hcl.Diagnostics) {
+// ReadVarFile reads a .tfvars or JSON file, in the order written. Its text is
+// not kept, so no diagnostic quotes it: any line may hold a secret.
+func ReadVarFile(path string) ([]Assignment, hcl.Diagnostics) {
 	raw, err := textfile.ReadFile(path, textfile.MaxSource)
 	if err != nil {
-		return nil, failure("Cannot read variable file", err.Error()+".")
+		return nil, diag.Error(hcl.Range{}, "Cannot read variable file", "%s.", err)
 	}
 	name := path
 	// JSON can come by a pipe, or under another name.
 	if text, _, _ := textfile.Decode(raw); json.Valid(text) && !strings.HasSuffix(strings.ToLower(path), ".json") {
 		name += " as .json"
 	}
-	file, diags := p.Parse(raw, name)
+	file, diags := new(textfile.Parser).Parse(raw, name)
 	if diags.HasErrors() {
 		return nil, diags
 	}
 	if body, ok := file.Body.(*hclsyntax.Body); ok && len(body.Blocks) > 0 {
-		diags = failure("Block in variable file", "A variable file only assigns values, as in name = \"value\" or name = { key = \"value\" }.")
-		diags[0].Subject = body.Blocks[0].DefRange().Ptr()
-		return nil, diags
+		return nil, diag.Error(body.Blocks[0].DefRange(), "Block in variable file",
+			`A variable file only assigns values, as in name = "value" or name = { key = "value" }.`)
 	}
 	attributes, diags := file.Body.JustAttributes()
 	var assignments []Assignment
@@ -132,8 +134,4 @@ func getenv(environ []string, name string) string {
 		}
 	}
 	return ""
-}
-
-func failure(summary, detail string) hcl.Diagnostics {
-	return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: summary, Detail: detail}}
 }

@@ -7,8 +7,6 @@ import (
 	"testing"
 
 	"github.com/zclconf/go-cty/cty"
-
-	"tfprov/hclspec/internal/textfile"
 )
 
 func write(t *testing.T, dir, name, content string) string {
@@ -54,7 +52,7 @@ func TestVarFiles(t *testing.T) {
 		"a.tfvars": "\ufeffz = \"$${x}\"\r\na = 1", "a.tfvars.json": `{"z": "${x}", "a": 1}`, "piped": `{"z": "${x}", "a": 1}`,
 	} {
 		path := write(t, dir, name, content)
-		got, diags := ReadVarFile(new(textfile.Parser), path)
+		got, diags := ReadVarFile(path)
 		if diags.HasErrors() || len(got) != 2 {
 			t.Fatalf("%s: got %v, %v", name, got, diags)
 		}
@@ -62,7 +60,7 @@ func TestVarFiles(t *testing.T) {
 			t.Errorf("%s: got %#v from %s", name, v, got[0].Origin)
 		}
 	}
-	if _, diags := ReadVarFile(new(textfile.Parser), write(t, dir, "b.tfvars", `variable "a" {}`)); !strings.Contains(diags.Error(), "only assigns values") {
+	if _, diags := ReadVarFile(write(t, dir, "b.tfvars", `variable "a" {}`)); !strings.Contains(diags.Error(), "only assigns values") {
 		t.Errorf("a block gave %v", diags)
 	}
 }

@@ -69,6 +69,7 @@ func (p *Planner) newInstance(block *config.Target, address string, key cty.Valu
 func (p *Planner) add(t *target, key cty.Value, scope *eval.Scope) {
 	address := t.block.Address()
 	if key != cty.NilVal {
+		p.eval.Tracker.Disclose(key)
 		address += "[" + sensitive.Reveal(key) + "]"
 	}
 	in := p.newInstance(t.block, address, key, scope)

@@ -115,6 +115,7 @@ func (r resolver) Resolve(captured map[plan.CaptureRef]string) (*plan.Step, erro
 	p := r.planner
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	defer p.eval.Tracker.Publish()
 	known := eval.Captures{}
 	for ref, text := range captured {
 		known[ref] = text

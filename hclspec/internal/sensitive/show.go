@@ -98,6 +98,9 @@ func (p *printer) hide(text string, marked bool) string {
 			}
 		}
 	}
+	if marked || !t.holdsPublic(text) {
+		text = t.known.Mask(text)
+	}
 	return t.secrets.Mask(text)
 }
 

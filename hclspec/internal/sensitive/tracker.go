@@ -28,17 +28,24 @@ type Tracker struct {
 	short map[string]bool
 	// plain holds strings that took the mark of a collection that they joined.
 	plain map[string]bool
-	any   bool
+	// held are the secrets that await [Tracker.Publish].
+	held map[string]bool
+	// standings holds the secrets that have been through nonsensitive.
+	standings map[string]standing
+	any       bool
 }
 
 // NewTracker returns a tracker that adds to secrets.
 func NewTracker(secrets *secret.Set) *Tracker {
-	return &Tracker{secrets: secrets, short: map[string]bool{}, plain: map[string]bool{}}
+	return &Tracker{
+		secrets: secrets, short: map[string]bool{}, plain: map[string]bool{},
+		held: map[string]bool{}, standings: map[string]standing{},
+	}
 }
 
 // Add registers the sensitive strings and numbers in a value from outside.
 func (t *Tracker) Add(v cty.Value) {
-	for text, marked := range leaves(v) {
+	for text, marked := range funcs.Leaves(v) {
 		if marked {
 			t.add(text, false)
 		}
@@ -60,20 +67,26 @@ func (t *Tracker) IsSecret(text string) bool {
 
 func (t *Tracker) add(text string, computed bool) {
 	t.any = true
-	t.known.Add(text)
-	if !t.secrets.Add(text) {
-		text = strings.TrimSpace(text)
-		t.short[text] = t.short[text] || computed
+	if t.known.Add(text) {
+		t.held[text] = true
+		return
 	}
+	text = strings.TrimSpace(text)
+	t.short[text] = t.short[text] || computed
 }
 
 // Call registers what a function has derived from sensitive arguments.
 func (t *Tracker) Call(call funcs.Call) {
 	switch call.Name {
 	case "sensitive":
-		t.Add(call.Result)
+		for text := range funcs.Leaves(call.Result) {
+			t.add(text, call.Result.Type().IsPrimitiveType())
+		}
 		return
-	case "length", "try", "nonsensitive":
+	case "nonsensitive":
+		t.release(call.Result)
+		return
+	case "length", "try":
 		return
 	case "templatefile", "templatestring":
 		// The calls within the template have been seen already.
@@ -81,8 +94,14 @@ func (t *Tracker) Call(call funcs.Call) {
 			return
 		}
 	}
+	t.addDerived(call)
+}
+
+// addDerived registers the parts of a result in which the secrets of the
+// arguments can no longer be recognised.
+func (t *Tracker) addDerived(call funcs.Call) {
 	given, wanted, recognisable := map[string]bool{}, 0, true
-	for text, marked := range leaves(call.Args...) {
+	for text, marked := range funcs.Leaves(call.Args...) {
 		given[text] = given[text] || marked
 		if marked && !t.plain[text] && strings.TrimSpace(text) != "" {
 			n := t.count(text)
@@ -91,7 +110,7 @@ func (t *Tracker) Call(call funcs.Call) {
 	}
 	var fresh []string
 	found := 0
-	for text, marked := range leaves(call.Result) {
+	for text, marked := range funcs.Leaves(call.Result) {
 		found += t.count(text)
 		if wasMarked, passed := given[text]; marked && !passed {
 			fresh = append(fresh, text)
@@ -121,10 +140,12 @@ func (t *Tracker) count(text string) int {
 // it and was not recognised, and reports whether it holds a secret that is too
 // short to mask.
 func (t *Tracker) Settle(v cty.Value, expr hcl.Expression, ctx *hcl.EvalContext) (suppress bool) {
-	for text, marked := range leaves(v) {
+	t.Disclose(v)
+	for text, marked := range funcs.Leaves(v) {
 		if !marked || t.plain[text] {
 			continue
 		}
+		t.confirm(text, expr, ctx)
 		masked := t.known.Mask(text)
 		short := t.holdsShort(masked, expr, ctx)
 		if masked == text && !short && !isLiteralIn(expr, text) {
@@ -151,22 +172,17 @@ func (t *Tracker) holdsShort(text string, expr hcl.Expression, ctx *hcl.EvalCont
 	if len(candidates) == 0 {
 		return false
 	}
-	readsSensitive := false
-	for _, ref := range expr.Variables() {
-		value, _ := ref.TraverseAbs(ctx)
-		for read, marked := range leaves(value) {
-			readsSensitive = readsSensitive || marked
-			if marked && slices.ContainsFunc(candidates, func(short string) bool { return strings.Contains(t.known.Mask(read), short) }) {
-				return true
-			}
-		}
-	}
-	return !readsSensitive
+	reads := sensitiveReads(expr, ctx)
+	return len(reads) == 0 || slices.ContainsFunc(reads, func(read string) bool {
+		read = t.known.Mask(read)
+		return slices.ContainsFunc(candidates, func(short string) bool { return strings.Contains(read, short) })
+	})
 }
 
 // Scrub returns diags with no secret in their words or in the values that they
-// would show.
+// would show. It publishes the secrets.
 func (t *Tracker) Scrub(diags hcl.Diagnostics) hcl.Diagnostics {
+	t.Publish()
 	if !t.any {
 		return diags
 	}

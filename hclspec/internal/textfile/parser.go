@@ -2,7 +2,6 @@ package textfile
 
 import (
 	"bytes"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"strings"
@@ -13,6 +12,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	hcljson "github.com/hashicorp/hcl/v2/json"
 	"github.com/zclconf/go-cty/cty"
+
+	"tfprov/hclspec/internal/diag"
 )
 
 // maxDiagnostics bounds the syntax errors of one file: most follow from the first.
@@ -30,7 +31,7 @@ type Parser struct {
 func (p *Parser) ParseFile(path string) (*hcl.File, hcl.Diagnostics) {
 	raw, err := ReadFile(path, MaxSource)
 	if err != nil {
-		return nil, failure("Cannot read file", err.Error()+".", nil)
+		return nil, diag.Error(hcl.Range{}, "Cannot read file", "%s.", err)
 	}
 	return p.Parse(raw, path)
 }
@@ -39,7 +40,7 @@ func (p *Parser) ParseFile(path string) (*hcl.File, hcl.Diagnostics) {
 func (p *Parser) Parse(raw []byte, name string) (*hcl.File, hcl.Diagnostics) {
 	text, _, err := Decode(raw)
 	if err != nil {
-		return nil, failure("Cannot read file", fmt.Sprintf("%s cannot be read: %s.", name, err), nil)
+		return nil, diag.Error(hcl.Range{}, "Cannot read file", "%s cannot be read: %s.", name, err)
 	}
 	if !bytes.HasSuffix(text, []byte("\n")) {
 		// A heredoc's closing word needs its newline.
@@ -106,9 +107,5 @@ func ParseTemplate(src, name string) (hcl.Expression, hcl.Diagnostics) {
 }
 
 func refusal(at hcl.Range, err error) hcl.Diagnostics {
-	return failure("Input cannot be parsed", fmt.Sprintf("%s is refused at line %d: %s.", at.Filename, at.Start.Line, err), &at)
-}
-
-func failure(summary, detail string, subject *hcl.Range) hcl.Diagnostics {
-	return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: summary, Detail: detail, Subject: subject}}
+	return diag.Error(at, "Input cannot be parsed", "%s is refused at line %d: %s.", at.Filename, at.Start.Line, err)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"tfprov/hclspec/internal/exprs"
 	"tfprov/hclspec/internal/funcs"
 )
 
@@ -18,6 +19,7 @@ const providerPrefix = "provider::"
 // [Scope.Context] evaluates no other. It also gives each call of a provider's
 // function as a reference, which Context refuses even within try.
 func References(expr hcl.Expression) []hcl.Traversal {
+	expr = exprs.Native(expr)
 	native, ok := expr.(hclsyntax.Expression)
 	if !ok {
 		return expr.Variables()

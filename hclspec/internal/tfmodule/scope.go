@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/exprs"
 	"tfprov/hclspec/internal/inputs"
 )
 
@@ -42,7 +43,7 @@ func (s *Scope) eval(expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
 	if diags.HasErrors() {
 		return cty.DynamicVal, diags
 	}
-	return expr.Value(ctx)
+	return exprs.Evaluate(expr, ctx)
 }
 
 func (m *module) eval(expr hcl.Expression) (cty.Value, hcl.Diagnostics) {

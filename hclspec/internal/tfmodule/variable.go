@@ -12,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 
 	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/exprs"
 	"tfprov/hclspec/internal/funcs"
 	"tfprov/hclspec/internal/inputs"
 )
@@ -71,7 +72,7 @@ func (m *module) choose(name string, d *declaration, ty cty.Type) (g given, diag
 	if arg == nil {
 		return g, diag.Error(d.at, "No value for required variable", "var.%s in %s has no value and no default. %s", name, m, remedy)
 	}
-	v, diags := arg.Expr.Value(nil)
+	v, diags := exprs.Evaluate(arg.Expr, nil)
 	return given{v, "default", arg.Expr.Range().Ptr()}, diags
 }
 
@@ -124,7 +125,7 @@ func (r *Root) readImplicit() (map[string]inputs.Assignment, hcl.Diagnostics) {
 	all := inputs.EnvVars(tf.Environ, "TF_VAR_")
 	var diags hcl.Diagnostics
 	for _, name := range slices.Concat(first, auto) {
-		assignments, more := inputs.ReadVarFile(r.opts.Parser, tf.Path(name))
+		assignments, more := inputs.ReadVarFile(tf.Path(name))
 		all, diags = append(all, assignments...), append(diags, more...)
 	}
 	byName := map[string]inputs.Assignment{}
@@ -150,13 +151,13 @@ func (m *module) validate(name string, d *declaration, v cty.Value) hcl.Diagnost
 		if condition == nil || slices.ContainsFunc(References(condition.Expr), foreign) {
 			continue
 		}
-		result, diags := condition.Expr.Value(ctx)
+		result, diags := exprs.Evaluate(condition.Expr, ctx)
 		if result, _ = result.Unmark(); diags.HasErrors() || !result.RawEquals(cty.False) {
 			continue
 		}
 		message := ""
 		if arg := rule.Attributes["error_message"]; arg != nil {
-			text, _ := arg.Expr.Value(ctx)
+			text, _ := exprs.Evaluate(arg.Expr, ctx)
 			key, _ := inputs.KeyOf(text) // empty unless it is a string that may be shown
 			message = key.Name
 		}
@@ -171,13 +172,7 @@ func (d *declaration) declaredType() (cty.Type, *typeexpr.Defaults, hcl.Diagnost
 	if arg == nil {
 		return cty.NilType, nil, nil
 	}
-	switch hcl.ExprAsKeyword(arg.Expr) {
-	case "list":
-		return cty.List(cty.DynamicPseudoType), nil, nil
-	case "map":
-		return cty.Map(cty.DynamicPseudoType), nil, nil
-	}
-	return typeexpr.TypeConstraintWithDefaults(arg.Expr)
+	return funcs.TypeConstraint(arg.Expr)
 }
 
 // isSecret counts ephemeral values too, since Terraform hides output that uses them.

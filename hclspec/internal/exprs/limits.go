@@ -1,0 +1,67 @@
+package exprs
+
+import (
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/textfile"
+)
+
+// maxIterations bounds the loops of one expression, taken together.
+const maxIterations = 2_000_000
+
+// maxSize stops values that each double the one before.
+var maxSize = size{elements: 2_000_000, bytes: textfile.MaxData}
+
+type size struct{ elements, bytes int }
+
+// holds takes a value's size from s, and stops as soon as that runs out.
+func (s *size) holds(v cty.Value) bool {
+	s.elements--
+	switch v, _ = v.Unmark(); {
+	case !v.IsKnown() || v.IsNull():
+	case v.Type() == cty.String:
+		s.bytes -= len(v.AsString())
+	case v.CanIterateElements():
+		for _, element := range v.Elements() {
+			if !s.holds(element) {
+				return false
+			}
+		}
+	}
+	return s.elements >= 0 && s.bytes >= 0
+}
+
+// charge takes a value from room, and reports whether the evaluation may go on.
+func (e *evaluation) charge(room *size, v cty.Value, at hcl.Range) bool {
+	if e.refusal == nil && !room.holds(v) {
+		e.refusal = diag.Error(at, "Value too large",
+			"A value can hold at most %d elements and %d MiB of text.", maxSize.elements, maxSize.bytes>>20)
+	}
+	return e.refusal == nil
+}
+
+func (e *evaluation) countIterations(n int, at hcl.Range) {
+	if e.iterations += n; e.iterations > maxIterations && e.refusal == nil {
+		e.refusal = diag.Error(at, "Too many iterations",
+			"The loops of one expression can take at most %d turns in all. Check whether they are meant to be nested.", maxIterations)
+	}
+}
+
+// measured refuses a value that is too large. What a reference gives has been
+// measured where it was made, and a loop measures its own.
+func (e *evaluation) measured(expr hclsyntax.Expression) hclsyntax.Expression {
+	switch expr.(type) {
+	case *hclsyntax.ScopeTraversalExpr, *hclsyntax.ForExpr:
+		return expr
+	}
+	return &custom{expr, func(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+		value, diags := expr.Value(ctx)
+		if !e.charge(new(maxSize), value, expr.Range()) {
+			return cty.DynamicVal, nil
+		}
+		return value, diags
+	}}
+}

@@ -1,0 +1,96 @@
+package exprs
+
+import (
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// minSecretKey is the length from which a key of a sensitive map counts as a
+// secret. A shorter one could not be masked, and would suppress all output.
+const minSecretKey = 4
+
+// A loop is a for expression or a template's for directive. HCL marks only the
+// result of a loop over a sensitive collection, which would hide what is derived
+// from each element. So the loop lends the marks to its variables.
+type loop struct {
+	*evaluation
+	syntax hclsyntax.ForExpr
+
+	// The rest describes the collection that is being walked.
+	marks     cty.ValueMarks
+	secretKey bool
+	room      size
+}
+
+func (e *evaluation) loop(syntax hclsyntax.ForExpr) hclsyntax.Expression {
+	l := &loop{evaluation: e, syntax: syntax}
+	return with(syntax, func(c *hclsyntax.ForExpr) {
+		c.CollExpr = l.collection(e.measured(e.rewrite(c.CollExpr)))
+		for _, part := range []*hclsyntax.Expression{&c.KeyExpr, &c.ValExpr, &c.CondExpr} {
+			if *part != nil {
+				*part = l.body(e.rewrite(*part))
+			}
+		}
+	})
+}
+
+func (l *loop) collection(expr hclsyntax.Expression) hclsyntax.Expression {
+	return &custom{expr, func(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+		if l.refusal != nil {
+			return cty.DynamicVal, nil
+		}
+		value, diags := expr.Value(ctx)
+		bare, marks := value.Unmark()
+		ty := bare.Type()
+		l.marks, l.room = marks, maxSize
+		l.secretKey = len(marks) > 0 && !ty.IsListType() && !ty.IsTupleType()
+		if bare.IsKnown() && !bare.IsNull() && bare.CanIterateElements() {
+			l.countIterations(bare.LengthInt(), l.syntax.SrcRange)
+		}
+		if l.refusal != nil {
+			return cty.DynamicVal, nil
+		}
+		return value, diags
+	}}
+}
+
+func (l *loop) body(expr hclsyntax.Expression) hclsyntax.Expression {
+	usesKey := l.syntax.KeyVar != "" &&
+		slices.ContainsFunc(expr.Variables(), func(ref hcl.Traversal) bool { return ref.RootName() == l.syntax.KeyVar })
+	return &custom{expr, func(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+		if l.refusal != nil {
+			return cty.DynamicVal, nil
+		}
+		if len(l.marks) > 0 {
+			ctx = l.lendMarks(ctx, usesKey)
+		}
+		value, diags := expr.Value(ctx)
+		if !l.charge(&l.room, value, l.syntax.SrcRange) {
+			return cty.DynamicVal, nil
+		}
+		if len(l.marks) > 0 {
+			// The loop's result takes them, so that one nonsensitive lifts them all.
+			value, _ = value.UnmarkDeep()
+		}
+		return value, diags
+	}}
+}
+
+// lendMarks takes the context that HCL has made for one element.
+func (l *loop) lendMarks(ctx *hcl.EvalContext, usesKey bool) *hcl.EvalContext {
+	lent := ctx.NewChild()
+	lent.Variables = map[string]cty.Value{l.syntax.ValVar: ctx.Variables[l.syntax.ValVar].WithMarks(l.marks)}
+	if !usesKey || !l.secretKey {
+		return lent
+	}
+	key := ctx.Variables[l.syntax.KeyVar]
+	if key.Type() != cty.String || !key.IsKnown() || key.IsNull() || len(key.AsString()) >= minSecretKey {
+		key = key.WithMarks(l.marks)
+		announce(key, ctx)
+	}
+	lent.Variables[l.syntax.KeyVar] = key
+	return lent
+}

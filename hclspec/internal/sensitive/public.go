@@ -1,0 +1,100 @@
+package sensitive
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"tfprov/hclspec/internal/funcs"
+)
+
+// A standing says how far a secret has come on its way to being public.
+type standing int
+
+const (
+	// released has been through nonsensitive.
+	released standing = iota + 1
+	// public has then been put in an argument or an address, so it is shown.
+	public
+	// confirmed is also used with its mark, so it stays masked.
+	confirmed
+)
+
+// minUnused is the length from which an unused sensitive string is masked.
+// Shorter ones are mostly ports, user names and flags.
+const minUnused = 8
+
+// AddUnused masks the sensitive outputs that a host might print although nothing
+// refers to them. It leaves what would wreck the output: short strings, and those
+// that a plain output gives too.
+func (t *Tracker) AddUnused(outputs []cty.Value) {
+	plain := map[string]bool{}
+	for text, marked := range funcs.Leaves(outputs...) {
+		plain[text] = plain[text] || !marked
+	}
+	for text, shown := range plain {
+		if !shown && len(strings.TrimSpace(text)) >= minUnused {
+			t.any, t.held[text] = true, true
+		}
+	}
+}
+
+// Publish adds the secrets met so far to the set. They are held back until
+// then, since a set forgets nothing and nonsensitive may yet release them.
+func (t *Tracker) Publish() {
+	for text := range t.held {
+		if t.standings[text] != public {
+			t.secrets.Add(text)
+			delete(t.held, text)
+		}
+	}
+}
+
+func (t *Tracker) release(v cty.Value) {
+	for text, marked := range funcs.Leaves(v) {
+		if marked {
+			continue
+		}
+		if t.held[text] && t.standings[text] == 0 {
+			t.standings[text] = released
+		}
+		if short := strings.TrimSpace(text); t.short[short] {
+			t.short[short] = false // Only a step that reads it with its mark is suppressed.
+		}
+	}
+}
+
+// Disclose notes that the unmarked parts of a value are going to be shown.
+func (t *Tracker) Disclose(v cty.Value) {
+	if len(t.standings) == 0 {
+		return
+	}
+	for text, marked := range funcs.Leaves(v) {
+		for value, was := range t.standings {
+			if was == released && !marked && strings.Contains(text, value) {
+				t.standings[value] = public
+			}
+		}
+	}
+}
+
+// confirm keeps secret what a marked text has from something sensitive that expr reads.
+func (t *Tracker) confirm(text string, expr hcl.Expression, ctx *hcl.EvalContext) {
+	for value, was := range t.standings {
+		if was != confirmed && strings.Contains(text, value) &&
+			slices.ContainsFunc(sensitiveReads(expr, ctx), func(read string) bool { return strings.Contains(read, value) }) {
+			t.standings[value] = confirmed
+		}
+	}
+}
+
+func (t *Tracker) holdsPublic(text string) bool {
+	for value, is := range t.standings {
+		if is == public && strings.Contains(text, value) {
+			return true
+		}
+	}
+	return false
+}
