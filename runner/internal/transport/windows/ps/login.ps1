@@ -31,7 +31,7 @@ function Enter-Session([string]$record) {
             $own = Test-OwnRun $session
             # The keeper of a broken login lingers, and must not hold the lock after this one.
             if ($own -and (Read-Note $session record) -eq $record) { Remove-Path (Join-Name $session record) }
-            try { Clear-Session $session $own $own } catch { }
+            try { Clear-Session $session $own } catch { }
         }
         if ($record) { Write-Note (Get-SessionFolder) record $record }
     } finally { $lock.Dispose() }

@@ -25,9 +25,20 @@ function Lock-Work {
 
 function Test-OwnRun([string]$session) { [IO.Path]::GetFileName($session).Split('.')[0] -ceq (Get-Field session).Split('.')[0] }
 
+# Test-Awaited tells whether a run may yet come back for a finished task's log.
+# Another run has had its chance after a day, or once this one holds its record.
+function Test-Awaited([string]$session, [string]$job) {
+    $status = [IO.FileInfo]::new((Join-Name $job status))
+    if (-not $status.Exists) { return $false }
+    if (Test-OwnRun $session) { return $true }
+    $record = Get-Field record
+    if ($record -and (Read-Note $job record) -eq $record) { return $false }
+    $status.LastWriteTimeUtc -gt [DateTime]::UtcNow.AddDays(-1)
+}
+
 # Clear-Session removes the scripts of a login that has ended, and its folder
 # too unless something there still runs or may yet be asked for.
-function Clear-Session([string]$session, [bool]$keepClaims, [bool]$keepLogs) {
+function Clear-Session([string]$session, [bool]$keepClaims) {
     if (Test-Held (Join-Name $session alive)) { return }
     $keep = $keepClaims
     foreach ($job in [IO.Directory]::GetDirectories($session)) {
@@ -35,7 +46,7 @@ function Clear-Session([string]$session, [bool]$keepClaims, [bool]$keepLogs) {
         $null = Block-Job $job
         if (Test-JobAlive $job) { $keep = $true; continue }
         Clear-Job $job
-        if ($keepLogs -and (Read-Note $job status)) { $keep = $true }
+        if (Test-Awaited $session $job) { $keep = $true }
     }
     foreach ($claim in [IO.Directory]::GetFiles($session, '*.claim')) { if (Test-Held $claim) { $keep = $true } }
     if (-not $keep) { Remove-Path $session }
@@ -51,7 +62,7 @@ function Clear-Run([string[]]$sessions) {
             if (-not (Test-OwnRun $session)) { continue }
             try {
                 if (-not (Test-Field unsettled)) { Write-Note $session outlived yes }
-                Clear-Session $session (Test-Field unsettled) $true
+                Clear-Session $session (Test-Field unsettled)
             } catch { }
         }
     } finally { $lock.Dispose() }
