@@ -186,6 +186,9 @@ func (l *lookup) terraformName(ref hcl.Traversal, name string) {
 }
 
 func (e *Evaluator) builtIn(root, name string, at hcl.Range) result {
+	if root != "path" && name == "applying" {
+		return result{value: cty.True} // Provisioners run during an apply.
+	}
 	values := map[string]string{"workspace": e.Workspace}
 	if root == "path" {
 		cwd, err := filepath.Abs(e.Cwd)

@@ -8,13 +8,9 @@
 package exprs
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 )
 
 // Evaluate is expr.Value. As there, a nil context takes JSON strings literally.
@@ -37,6 +33,8 @@ func Evaluate(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnos
 // An evaluation works on its own copy of the syntax tree, so the nodes that it
 // puts there can share state, and the original stays as it was parsed.
 type evaluation struct {
+	// inside is the loop whose body is being copied.
+	inside     *loop
 	iterations int
 	// refusal ends the evaluation, whatever try or a conditional make of errors.
 	refusal hcl.Diagnostics
@@ -66,45 +64,4 @@ func announce(value cty.Value, ctx *hcl.EvalContext) {
 			return
 		}
 	}
-}
-
-// comparison gives a tuple or object from state the type of the list, set or
-// map that it is compared with.
-func comparison(op *hclsyntax.BinaryOpExpr) hclsyntax.Expression {
-	leftLoose, rightLoose := readsState(op.LHS), readsState(op.RHS)
-	if !leftLoose && !rightLoose {
-		return op
-	}
-	return &custom{op, func(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-		left, leftDiags := op.LHS.Value(ctx)
-		right, rightDiags := op.RHS.Value(ctx)
-		if leftLoose {
-			left = shapedLike(left, right)
-		}
-		if rightLoose {
-			right = shapedLike(right, left)
-		}
-		settled := *op
-		settled.LHS = &hclsyntax.LiteralValueExpr{Val: left, SrcRange: op.LHS.Range()}
-		settled.RHS = &hclsyntax.LiteralValueExpr{Val: right, SrcRange: op.RHS.Range()}
-		value, diags := settled.Value(ctx)
-		return value, slices.Concat(leftDiags, rightDiags, diags)
-	}}
-}
-
-// readsState goes by the name: a resource type holds an underscore.
-func readsState(expr hclsyntax.Expression) bool {
-	return slices.ContainsFunc(expr.Variables(), func(ref hcl.Traversal) bool {
-		root := ref.RootName()
-		return root == "self" || root == "data" || root == "module" || len(ref) > 2 && strings.Contains(root, "_")
-	})
-}
-
-func shapedLike(v, other cty.Value) cty.Value {
-	if ty := v.Type(); (ty.IsTupleType() || ty.IsObjectType()) && other.Type().IsCollectionType() {
-		if converted, err := convert.Convert(v, other.Type()); err == nil {
-			return converted
-		}
-	}
-	return v
 }

@@ -9,8 +9,16 @@ import (
 	"tfprov/hclspec/internal/textfile"
 )
 
-// maxIterations bounds the loops of one expression, taken together.
-const maxIterations = 2_000_000
+const (
+	// maxIterations bounds the loops of one expression, taken together.
+	maxIterations = 2_000_000
+	// maxForecast refuses nested loops at their first turn, by their lengths.
+	maxForecast = 50 * maxIterations
+	// maxLength bounds one collection, on which functions are slow.
+	maxLength = 200_000
+	// maxExponent is 1e10000 in binary. Writing out a larger number takes too long.
+	maxExponent = 33_220
+)
 
 // maxSize stops values that each double the one before.
 var maxSize = size{elements: 2_000_000, bytes: textfile.MaxData}
@@ -24,7 +32,14 @@ func (s *size) holds(v cty.Value) bool {
 	case !v.IsKnown() || v.IsNull():
 	case v.Type() == cty.String:
 		s.bytes -= len(v.AsString())
+	case v.Type() == cty.Number:
+		if exponent := v.AsBigFloat().MantExp(nil); max(exponent, -exponent) > maxExponent {
+			return false
+		}
 	case v.CanIterateElements():
+		if v.LengthInt() > maxLength {
+			return false
+		}
 		for _, element := range v.Elements() {
 			if !s.holds(element) {
 				return false
@@ -38,14 +53,18 @@ func (s *size) holds(v cty.Value) bool {
 func (e *evaluation) charge(room *size, v cty.Value, at hcl.Range) bool {
 	if e.refusal == nil && !room.holds(v) {
 		e.refusal = diag.Error(at, "Value too large",
-			"A value can hold at most %d elements and %d MiB of text.", maxSize.elements, maxSize.bytes>>20)
+			"A value can hold at most %d elements, %d of them in one collection, %d MiB of text, and exponents up to 9999.",
+			maxSize.elements, maxLength, maxSize.bytes>>20)
 	}
 	return e.refusal == nil
 }
 
-func (e *evaluation) countIterations(n int, at hcl.Range) {
-	if e.iterations += n; e.iterations > maxIterations && e.refusal == nil {
-		e.refusal = diag.Error(at, "Too many iterations",
+func (l *loop) countIterations(n int) {
+	if l.forecast = float64(n); l.outer != nil {
+		l.forecast *= l.outer.forecast
+	}
+	if l.iterations += n; (l.iterations > maxIterations || l.forecast > maxForecast) && l.refusal == nil {
+		l.refusal = diag.Error(l.syntax.SrcRange, "Too many iterations",
 			"The loops of one expression can take at most %d turns in all. Check whether they are meant to be nested.", maxIterations)
 	}
 }

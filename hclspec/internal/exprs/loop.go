@@ -18,17 +18,22 @@ const minSecretKey = 4
 type loop struct {
 	*evaluation
 	syntax hclsyntax.ForExpr
+	outer  *loop
 
 	// The rest describes the collection that is being walked.
 	marks     cty.ValueMarks
 	secretKey bool
 	room      size
+	// forecast is the product of its length and those of the loops around it.
+	forecast float64
 }
 
 func (e *evaluation) loop(syntax hclsyntax.ForExpr) hclsyntax.Expression {
-	l := &loop{evaluation: e, syntax: syntax}
+	l := &loop{evaluation: e, syntax: syntax, outer: e.inside}
 	return with(syntax, func(c *hclsyntax.ForExpr) {
 		c.CollExpr = l.collection(e.measured(e.rewrite(c.CollExpr)))
+		e.inside = l
+		defer func() { e.inside = l.outer }()
 		for _, part := range []*hclsyntax.Expression{&c.KeyExpr, &c.ValExpr, &c.CondExpr} {
 			if *part != nil {
 				*part = l.body(e.rewrite(*part))
@@ -48,7 +53,7 @@ func (l *loop) collection(expr hclsyntax.Expression) hclsyntax.Expression {
 		l.marks, l.room = marks, maxSize
 		l.secretKey = len(marks) > 0 && !ty.IsListType() && !ty.IsTupleType()
 		if bare.IsKnown() && !bare.IsNull() && bare.CanIterateElements() {
-			l.countIterations(bare.LengthInt(), l.syntax.SrcRange)
+			l.countIterations(bare.LengthInt())
 		}
 		if l.refusal != nil {
 			return cty.DynamicVal, nil

@@ -25,7 +25,10 @@ func (e *evaluation) rewrite(expr hclsyntax.Expression) hclsyntax.Expression {
 	case *hclsyntax.SplatExpr:
 		return with(*n, func(c *hclsyntax.SplatExpr) { e.each(&c.Source, &c.Each) })
 	case *hclsyntax.FunctionCallExpr:
-		return with(*n, func(c *hclsyntax.FunctionCallExpr) { c.Args = e.all(c.Args) })
+		return with(*n, func(c *hclsyntax.FunctionCallExpr) {
+			c.Args = e.all(c.Args)
+			typeSought(c)
+		})
 	case *hclsyntax.TupleConsExpr:
 		return with(*n, func(c *hclsyntax.TupleConsExpr) { c.Exprs = e.all(c.Exprs) })
 	case *hclsyntax.ObjectConsExpr:
@@ -74,7 +77,7 @@ func (e *evaluation) operation(op hclsyntax.BinaryOpExpr) hclsyntax.Expression {
 	e.each(&op.LHS, &op.RHS)
 	switch {
 	case op.Op.Type == cty.Number:
-		return announced(&op)
+		return announced(e.measured(&op))
 	case op.Op == hclsyntax.OpEqual || op.Op == hclsyntax.OpNotEqual:
 		return comparison(&op)
 	}

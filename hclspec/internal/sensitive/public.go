@@ -83,8 +83,9 @@ func (t *Tracker) Disclose(v cty.Value) {
 // confirm keeps secret what a marked text has from something sensitive that expr reads.
 func (t *Tracker) confirm(text string, expr hcl.Expression, ctx *hcl.EvalContext) {
 	for value, was := range t.standings {
-		if was != confirmed && strings.Contains(text, value) &&
-			slices.ContainsFunc(sensitiveReads(expr, ctx), func(read string) bool { return strings.Contains(read, value) }) {
+		// Another secret that holds the value is masked whole.
+		gives := func(read string) bool { return read == value || strings.Contains(read, value) && !t.held[read] }
+		if was != confirmed && strings.Contains(text, value) && slices.ContainsFunc(sensitiveReads(expr, ctx), gives) {
 			t.standings[value] = confirmed
 		}
 	}

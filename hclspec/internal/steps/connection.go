@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"tfprov/hclspec/internal/diag"
 	"tfprov/hclspec/plan"
 )
 
@@ -32,7 +33,7 @@ func (d *Connections) Decode(block Block) (*plan.Connection, hcl.Diagnostics) {
 		Platform:         plan.Platform(r.oneOf("target_platform", string(plan.Unix), string(plan.Windows))),
 		Proxy:            r.proxy(),
 		ProxyCommand:     r.text("proxy_command"),
-		Timeout:          r.deadline("timeout", 5*time.Minute),
+		Timeout:          r.loginTimeout(),
 		KeepaliveTimeout: r.deadline("keepalive_timeout", 30*time.Second),
 		Reuse:            r.flagOr("reuse_connection", true),
 		ScriptPath:       r.text("script_path"),
@@ -66,6 +67,18 @@ func (d *Connections) Decode(block Block) (*plan.Connection, hcl.Diagnostics) {
 	}
 	r.checkRoute(c)
 	return c, r.diags
+}
+
+// loginTimeout only warns of what is no duration, since Terraform takes that for the default.
+func (r *reader) loginTimeout() time.Duration {
+	const fallback = 5 * time.Minute
+	lenient := &reader{Block: r.Block}
+	if lenient.duration("timeout", fallback); len(lenient.diags) == 0 {
+		return r.deadline("timeout", fallback)
+	}
+	r.diags = append(r.diags, diag.Warning(r.rangeOf("timeout"), lenient.diags[0].Summary,
+		"%s As in Terraform, the default of 5m is used.", lenient.diags[0].Detail)...)
+	return fallback
 }
 
 func (r *reader) endpoint(prefix string) plan.Endpoint {
