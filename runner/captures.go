@@ -13,8 +13,8 @@ import (
 type captures struct {
 	mu     sync.Mutex
 	values map[plan.CaptureRef]string
-	// tried marks the values whose step has had its turn, with or without success.
-	tried map[plan.CaptureRef]bool
+	// forfeited marks the values whose step must not be repeated.
+	forfeited map[plan.CaptureRef]bool
 	// reruns lets many instances wait for one repeat of a skipped step.
 	reruns map[plan.CaptureRef]func() error
 }
@@ -22,7 +22,7 @@ type captures struct {
 func (c *captures) lock() (unlock func()) {
 	c.mu.Lock()
 	if c.values == nil {
-		c.values, c.tried, c.reruns = map[plan.CaptureRef]string{}, map[plan.CaptureRef]bool{}, map[plan.CaptureRef]func() error{}
+		c.values, c.forfeited, c.reruns = map[plan.CaptureRef]string{}, map[plan.CaptureRef]bool{}, map[plan.CaptureRef]func() error{}
 	}
 	return c.mu.Unlock
 }
@@ -38,16 +38,12 @@ func (c *captures) get(ref plan.CaptureRef) (string, bool) {
 	return value, ok
 }
 
-func (c *captures) markTried(ref plan.CaptureRef) {
+// forfeit keeps steps that failed, or whose instance did, from being run for their values.
+func (c *captures) forfeit(in *plan.Instance, steps ...*plan.Step) {
 	defer c.lock()()
-	c.tried[ref] = true
-}
-
-// forfeit keeps the remaining steps of a failed instance from being run for their values.
-func (c *captures) forfeit(in *plan.Instance) {
-	for _, step := range in.Steps {
+	for _, step := range steps {
 		if step.Capture != nil {
-			c.markTried(plan.CaptureRef{Instance: in, Name: step.Capture.Name})
+			c.forfeited[plan.CaptureRef{Instance: in, Name: step.Capture.Name}] = true
 		}
 	}
 }
@@ -60,7 +56,7 @@ func (c *captures) check(ref plan.CaptureRef) error {
 	}
 	i := producer(ref)
 	switch {
-	case i < 0 || c.tried[ref]:
+	case i < 0 || c.forfeited[ref]:
 		return missingCapture(ref)
 	case !ref.Instance.Steps[i].Capture.Rerun:
 		return skippedCapture(ref)

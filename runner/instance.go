@@ -33,7 +33,7 @@ func (in *instance) provision(ctx context.Context) event.InstanceFinished {
 	e.Result, e.Failure = in.steps(ctx)
 	in.report.leave()
 	if e.Result == event.Failed {
-		in.run.captures.forfeit(in.plan)
+		in.run.captures.forfeit(in.plan, in.plan.Steps...)
 	}
 	in.logOut(ctx)
 	e.Elapsed = time.Since(in.report.began)

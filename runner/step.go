@@ -44,11 +44,9 @@ func (in *instance) step(ctx context.Context, i int) *event.Failure {
 	}
 	s := &step{instance: in, Step: resolved, index: i, digest: in.fingerprint(ctx, written)}
 	defer s.digest()
-	if written.Capture != nil {
-		defer in.run.captures.markTried(plan.CaptureRef{Instance: in.plan, Name: written.Capture.Name})
-	}
 	if at = in.report.enter(i, resolved); resolved.Disabled {
 		in.run.sink(event.StepSkipped{Step: at, Reason: "enabled is false"})
+		in.run.captures.forfeit(in.plan, written)
 		s.record(ctx, record.Done, transport.Boot{})
 		return nil
 	}
@@ -59,6 +57,7 @@ func (in *instance) step(ctx context.Context, i int) *event.Failure {
 	}
 	finished := event.StepFinished{Step: at}
 	if err = s.perform(ctx); err != nil {
+		in.run.captures.forfeit(in.plan, written)
 		var busy *transport.BusyError
 		finished.Failure = in.report.failure(err, s.out.last(), s.SuppressOutput)
 		finished.Continued = s.ContinueOnFailure && ctx.Err() == nil && !errors.As(err, &busy)
