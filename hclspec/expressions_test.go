@@ -77,3 +77,11 @@ provisioner "local-exec" {
 	write(t, "inner", "two")
 	equal(t, identity() == before, false)
 }
+
+func TestSlipsThatCannotBeSeen(t *testing.T) {
+	enter(t, mainFile(echo("<<-EOT \n  id\n  EOT")))
+	wantDiags(t, diagsHere(t, hclspec.Options{}), "3: error: Space after a heredoc's opening word")
+
+	enter(t, files{"main.prov.hcl": echo("var.ip"), "s.json": `{"version": "4", "terraform_version": "1.9.0", "lineage": "x"}`})
+	wantDiags(t, diagsHere(t, hclspec.Options{State: "s.json"}), `a state file of version "4"`)
+}

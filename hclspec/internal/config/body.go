@@ -9,14 +9,6 @@ import (
 	"tfprov/hclspec/internal/diag"
 )
 
-func bodySchema(arguments []string, blocks ...hcl.BlockHeaderSchema) *hcl.BodySchema {
-	s := &hcl.BodySchema{Blocks: blocks}
-	for _, name := range arguments {
-		s.Attributes = append(s.Attributes, hcl.AttributeSchema{Name: name})
-	}
-	return s
-}
-
 // readBody is body.Content, with better words for the habits of Terraform 0.11,
 // which let blocks and maps stand in for each other.
 func readBody(body hcl.Body, s *hcl.BodySchema) (*hcl.BodyContent, hcl.Diagnostics) {

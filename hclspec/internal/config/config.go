@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/schema"
 )
 
 // Suffix ends the name of a configuration file.
@@ -39,7 +40,7 @@ func New() *Config {
 	}
 }
 
-var fileSchema = bodySchema(nil, append([]hcl.BlockHeaderSchema{
+var fileSchema = schema.Body(nil, append([]hcl.BlockHeaderSchema{
 	{Type: "variable", LabelNames: []string{"name"}},
 	{Type: "locals"},
 	{Type: "target", LabelNames: []string{"name"}},

@@ -17,7 +17,7 @@ type Connection struct {
 	Faulty bool
 }
 
-var connectionSchema = bodySchema(schema.Connection.Names())
+var connectionSchema = schema.Body(schema.Connection.Names())
 
 // decodeConnection decodes a block, which may be nil.
 func decodeConnection(block *hcl.Block) (*Connection, hcl.Diagnostics) {

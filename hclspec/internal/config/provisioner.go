@@ -34,7 +34,7 @@ type Dynamic struct {
 	Iterator        string
 }
 
-var dynamicSchema = bodySchema(schema.Dynamic, hcl.BlockHeaderSchema{Type: "content"})
+var dynamicSchema = schema.Body(schema.Dynamic, hcl.BlockHeaderSchema{Type: "content"})
 
 func (t *Target) addProvisioner(block *hcl.Block) hcl.Diagnostics {
 	decode := decodeProvisioner
@@ -77,7 +77,7 @@ func decodeContent(kind plan.Kind, at hcl.Range, body hcl.Body) (*Provisioner, h
 			maps.Copy(arguments, own)
 		}
 	}
-	content, diags := readBody(body, bodySchema(append(arguments.Names(), schema.Keywords...),
+	content, diags := readBody(body, schema.Body(append(arguments.Names(), schema.Keywords...),
 		hcl.BlockHeaderSchema{Type: "connection"}, hcl.BlockHeaderSchema{Type: "reconnect"}))
 
 	p := &Provisioner{Kind: kind, DeclRange: at, Args: content.Attributes}

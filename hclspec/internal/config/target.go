@@ -51,7 +51,7 @@ var stepBlocks = []hcl.BlockHeaderSchema{
 func (c *Config) addTargetBlock(block *hcl.Block, shared *Connection) hcl.Diagnostics {
 	t := &Target{Root: "target", Name: block.Labels[0], DeclRange: block.DefRange}
 	t.Header = fmt.Sprintf("target %q", t.Name)
-	s := bodySchema(schema.Target, stepBlocks...)
+	s := schema.Body(schema.Target, stepBlocks...)
 	if block.Type == "resource" {
 		t.Root, t.Name = block.Labels[0], block.Labels[1]
 		t.Header = fmt.Sprintf("resource %q %q", t.Root, t.Name)
@@ -61,7 +61,7 @@ func (c *Config) addTargetBlock(block *hcl.Block, shared *Connection) hcl.Diagno
 					"To provision a resource that Terraform has made:\n\n  target %q {\n    resource = %q\n    ...\n  }",
 				t.Name, t.Address())
 		}
-		s = bodySchema(schema.Resources[t.Root], append(slices.Clone(stepBlocks), hcl.BlockHeaderSchema{Type: "lifecycle"})...)
+		s = schema.Body(schema.Resources[t.Root], append(slices.Clone(stepBlocks), hcl.BlockHeaderSchema{Type: "lifecycle"})...)
 	}
 	content, diags := readBody(block.Body, s)
 	diags = slices.Concat(diags, checkName(block), t.decodeArguments(content.Attributes), c.addTarget(t))

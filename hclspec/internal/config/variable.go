@@ -30,8 +30,8 @@ type Variable struct {
 type Validation struct{ Condition, Message hcl.Expression }
 
 var (
-	variableSchema   = bodySchema(schema.Variable, hcl.BlockHeaderSchema{Type: "validation"})
-	validationSchema = bodySchema(schema.Validation)
+	variableSchema   = schema.Body(schema.Variable, hcl.BlockHeaderSchema{Type: "validation"})
+	validationSchema = schema.Body(schema.Validation)
 )
 
 // Convert fills in the defaults of optional attributes and converts a value to

@@ -84,7 +84,8 @@ func parseState(raw []byte, name string) (state *State, err error) {
 		err = errors.New(`it is encrypted state; use what "tofu show -json" prints`)
 	case doc.hasString("format_version"):
 		err = state.readShow(doc)
-	case json.Unmarshal(doc.fields["version"], new(int)) == nil && (doc.hasString("terraform_version") || doc.has("serial", "resources", "backend")):
+	case doc.hasString("terraform_version") && doc.hasString("lineage"),
+		json.Unmarshal(doc.fields["version"], new(int)) == nil && (doc.hasString("terraform_version") || doc.has("serial", "resources", "backend")):
 		err = state.readFile(doc)
 	default:
 		state.OutputsOnly = true

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
 	"tfprov/hclspec/plan"
@@ -95,6 +96,15 @@ var (
 
 	everyTarget = []string{"count", "depends_on", "for_each", "max_fail_percentage", "serial"}
 )
+
+// Body returns the schema of a body whose arguments are all optional.
+func Body(arguments []string, blocks ...hcl.BlockHeaderSchema) *hcl.BodySchema {
+	s := &hcl.BodySchema{Blocks: blocks}
+	for _, name := range arguments {
+		s.Attributes = append(s.Attributes, hcl.AttributeSchema{Name: name})
+	}
+	return s
+}
 
 func union(parts ...Arguments) Arguments {
 	all := Arguments{}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -75,8 +76,17 @@ func parseNative(text []byte, name string) (*hcl.File, hcl.Diagnostics) {
 	if at, err := configSyntax.check(text, name); err != nil {
 		return nil, refusal(at, err)
 	}
-	return hclsyntax.ParseConfig(text, name, hcl.InitialPos)
+	file, diags := hclsyntax.ParseConfig(text, name, hcl.InitialPos)
+	for _, d := range diags {
+		if d.Subject != nil && spacedHeredoc.Match(text[d.Subject.Start.Byte:]) {
+			return file, diag.Error(*d.Subject, "Space after a heredoc's opening word", "The word must end its line. Remove the spaces after it.")
+		}
+	}
+	return file, diags
 }
+
+// spacedHeredoc is a slip that cannot be seen, and that HCL calls an invalid expression.
+var spacedHeredoc = regexp.MustCompile(`^<<-?[\w-]+[ \t]+\n`)
 
 func parseJSON(text []byte, name string) (*hcl.File, hcl.Diagnostics) {
 	if offset, err := checkHCLJSON(text); err != nil {

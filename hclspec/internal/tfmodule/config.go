@@ -10,6 +10,7 @@ import (
 
 	"tfprov/hclspec/internal/diag"
 	"tfprov/hclspec/internal/inputs"
+	"tfprov/hclspec/internal/schema"
 )
 
 // An id names a declaration within its module.
@@ -58,19 +59,11 @@ var fileSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
 }}
 
 var blockSchemas = map[string]*hcl.BodySchema{
-	"variable": schemaOf([]string{"type", "default", "sensitive", "ephemeral", "nullable"}, hcl.BlockHeaderSchema{Type: "validation"}),
-	"output":   schemaOf([]string{"value", "type", "sensitive", "ephemeral", "depends_on"}),
-	"data":     schemaOf([]string{"count", "for_each", "depends_on"}),
-	"resource": schemaOf([]string{"count", "for_each", "depends_on"},
+	"variable": schema.Body([]string{"type", "default", "sensitive", "ephemeral", "nullable"}, hcl.BlockHeaderSchema{Type: "validation"}),
+	"output":   schema.Body([]string{"value", "type", "sensitive", "ephemeral", "depends_on"}),
+	"data":     schema.Body([]string{"count", "for_each", "depends_on"}),
+	"resource": schema.Body([]string{"count", "for_each", "depends_on"},
 		hcl.BlockHeaderSchema{Type: "connection"}, hcl.BlockHeaderSchema{Type: "provisioner", LabelNames: []string{"type"}}),
-}
-
-func schemaOf(arguments []string, blocks ...hcl.BlockHeaderSchema) *hcl.BodySchema {
-	schema := &hcl.BodySchema{Blocks: blocks}
-	for _, name := range arguments {
-		schema.Attributes = append(schema.Attributes, hcl.AttributeSchema{Name: name})
-	}
-	return schema
 }
 
 func (r *Root) load(dir string) *config {

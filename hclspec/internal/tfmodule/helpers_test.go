@@ -8,8 +8,10 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/rogpeppe/go-internal/txtar"
+	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"tfprov/hclspec/internal/exprs"
 	"tfprov/hclspec/internal/funcs"
 	"tfprov/hclspec/internal/inputs"
 	"tfprov/hclspec/internal/textfile"
@@ -53,7 +55,7 @@ func show(tb testing.TB, scope *Scope, src string) string {
 	if diags.HasErrors() {
 		tb.Fatal(diags)
 	}
-	v, diags := scope.Eval(expr)
+	v, diags := evaluate(scope, expr)
 	if diags.HasErrors() {
 		return describe(diags)
 	}
@@ -95,4 +97,12 @@ func addresses(resources []Resource, diags hcl.Diagnostics) string {
 		}
 	}
 	return strings.Join(all, " ")
+}
+
+func evaluate(scope *Scope, expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
+	ctx, diags := scope.Context(References(expr))
+	if diags.HasErrors() {
+		return cty.DynamicVal, diags
+	}
+	return exprs.Evaluate(expr, ctx)
 }

@@ -57,7 +57,7 @@ func loggedLines(t *testing.T, root *Root) (lines []string, order string) {
 	for _, r := range resources {
 		args, _ := r.Provisioners[0].Body.JustAttributes()
 		for _, instance := range r.Instances {
-			v, diags := instance.Scope.Eval(args["command"].Expr)
+			v, diags := evaluate(instance.Scope, args["command"].Expr)
 			if diags.HasErrors() {
 				t.Fatal(diags)
 			}

@@ -31,13 +31,6 @@ func (s *Scope) Context(refs []hcl.Traversal) (*hcl.EvalContext, hcl.Diagnostics
 	return s.context(refs)
 }
 
-// Eval evaluates an expression in the scope.
-func (s *Scope) Eval(expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
-	s.module.root.mu.Lock()
-	defer s.module.root.mu.Unlock()
-	return s.eval(expr)
-}
-
 func (s *Scope) eval(expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
 	ctx, diags := s.context(References(expr))
 	if diags.HasErrors() {

@@ -121,7 +121,7 @@ func BenchmarkFleet(b *testing.B) {
 					b.Fatal(diags)
 				}
 				for _, instance := range listed[0].Instances {
-					if _, diags := instance.Scope.Eval(expr); diags.HasErrors() {
+					if _, diags := evaluate(instance.Scope, expr); diags.HasErrors() {
 						b.Fatal(diags)
 					}
 				}

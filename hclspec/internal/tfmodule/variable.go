@@ -15,6 +15,7 @@ import (
 	"tfprov/hclspec/internal/exprs"
 	"tfprov/hclspec/internal/funcs"
 	"tfprov/hclspec/internal/inputs"
+	"tfprov/hclspec/internal/schema"
 )
 
 // A given is a value for a variable, not yet converted. Its origin is empty if there is none.
@@ -135,7 +136,7 @@ func (r *Root) readImplicit() (map[string]inputs.Assignment, hcl.Diagnostics) {
 	return byName, diags
 }
 
-var validationSchema = schemaOf([]string{"condition", "error_message"})
+var validationSchema = schema.Body([]string{"condition", "error_message"})
 
 // validate applies the rules that need nothing but the variable. The others
 // would read what has not been referenced.
