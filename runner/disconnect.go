@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"time"
 
 	"tfprov/hclspec/plan"
@@ -22,6 +23,8 @@ const (
 
 // signalGrace is how long a shutdown may take to show after it has killed a script.
 const signalGrace = time.Second
+
+const rebootedMidway = "The host rebooted before the script reported its exit status, so the end of the script may not have run."
 
 var powersOff = regexp.MustCompile(`(?im)\b(poweroff|halt|Stop-Computer)\b|\bshutdown(\.exe)?\s+(.*\s)?(-[hP]|/[sp])\b`)
 
@@ -162,7 +165,9 @@ func (x *script) afterLoss(ctx context.Context, lost transport.Lost, sent *trans
 	case x.RemoteExec.Reboot == plan.RebootAlways:
 		x.report.Notice("Connection lost. The script may still be at work, so tfprov waits and sends no reboot.")
 		if err = x.await(ctx); err == nil {
-			x.report.Warn("The host rebooted before the script reported its exit status, so the end of the script may not have run.")
+			x.report.Warn(rebootedMidway)
+		} else if ctx.Err() == nil && x.link.Current() != nil && !x.link.Boot().Differs(x.watch.Before) {
+			x.journal.unset(ctx, x.index)
 		}
 	case x.ExpectDisconnect || x.reboots:
 		x.report.Notice("Connection lost, as expected.")
@@ -171,8 +176,31 @@ func (x *script) afterLoss(ctx context.Context, lost transport.Lost, sent *trans
 		x.report.Notice("The script ended without an exit status, which allow_missing_exit_status allows.")
 		err = x.settleIfThere(ctx, aftermath)
 	}
-	if err != nil {
-		return unrepeatable{err}
+	if err == nil {
+		return x.judgeLost(ctx, lost, sent)
+	}
+	if ctx.Err() != nil && sent != nil && x.link.Current() != nil {
+		_ = x.link.Kill(ctx, sent)
+	}
+	return unrepeatable{err}
+}
+
+// judgeLost takes in what the wait has found out about a script whose loss is allowed.
+func (x *script) judgeLost(ctx context.Context, lost transport.Lost, sent *transport.Script) error {
+	if sent == nil {
+		return nil
+	}
+	exit := sent.Trail.Exit
+	switch {
+	case !lost.Started && sent.Trail.Process == "":
+		x.report.Warn("The connection was lost before the script reported its start, so it may not have run at all.")
+	case exit == nil || slices.Contains(x.ValidExitCodes, exit.Code) || reboot.Killed(exit.Code):
+	case sent.Trail.Blind:
+		x.report.Warn(fmt.Sprintf("The script exited with status %d after it had lost its terminal, where whatever prints fails. "+
+			"For a status that can be trusted, set resumable = true.", exit.Code))
+	default:
+		x.journal.unset(ctx, x.index)
+		return exitError(x.describe(), *exit)
 	}
 	return nil
 }
@@ -233,5 +261,6 @@ func (x *script) resume(ctx context.Context) (bool, error) {
 	if err := x.await(ctx); err != nil {
 		return true, unrepeatable{err}
 	}
+	x.report.Warn(rebootedMidway)
 	return true, nil
 }

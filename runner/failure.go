@@ -64,12 +64,15 @@ func (r *reporter) failure(err error, lastLines []string, suppress bool) *event.
 	return &event.Failure{Step: r.at(), Cause: cause, Detail: r.mask(detail), LastLines: lastLines}
 }
 
+func isBusy(err error) bool {
+	return errors.As(err, new(*transport.BusyError)) || errors.Is(err, record.ErrLocked)
+}
+
 func classify(err error) string {
 	var (
 		worded    *stepError
 		rebooting *reboot.Error
 		timeout   timeoutError
-		busy      *transport.BusyError
 		refusal   *transport.AuthError
 		login     *session.LoginError
 	)
@@ -78,7 +81,7 @@ func classify(err error) string {
 		return "timed out"
 	case errors.As(err, &rebooting):
 		return rebooting.Cause
-	case errors.As(err, &busy) || errors.Is(err, record.ErrLocked):
+	case isBusy(err):
 		return "another run is at work"
 	case errors.As(err, &worded):
 		return worded.cause

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"tfprov/fixtures/realhost"
+	"tfprov/fixtures/tier"
 )
 
 // TestOddHosts takes each host through every kind of remote step.
@@ -27,11 +28,16 @@ func TestOddHosts(t *testing.T) {
 		"fish":             {Shell: "fish"},
 		"zsh":              {Shell: "zsh"},
 		"bash as sh":       {Shell: "bash", Setup: "ln -sf bash /bin/sh"},
+		"mksh as sh":       {Setup: "ln -sf mksh /bin/sh"},
+		"ksh93 as sh":      {Setup: "ln -sf ksh93 /bin/sh"},
 		"noisy bashrc":     {Shell: "bash", Files: map[string]string{"/home/ops/.bashrc": noisy}},
 	}
 	for name, options := range hosts {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			if shell, ok := strings.CutSuffix(name, " as sh"); ok {
+				tier.Program(t, "shells", shell)
+			}
 			options.User, options.Setup = "ops", options.Setup+"\nmkdir -m 777 /srv/app"
 			host := realhost.New(t, options)
 			dir, big := t.TempDir(), strings.Repeat("\x00\x81'\\\n\xff", 9000)
@@ -61,6 +67,14 @@ func TestOddHosts(t *testing.T) {
 			wantExec(t, host, "find /tmp /var/tmp /srv /home -name '.tfprov[-_]*'; grep -ls ^sleep /proc/[0-9]*/comm | wc -l", "0")
 		})
 	}
+}
+
+func TestOtherMachinesDirectoriesAreLeftAlone(t *testing.T) {
+	t.Parallel()
+	host := realhost.New(t, realhost.Options{Setup: `for d in theirs ours; do mkdir /var/tmp/.tfprov-$d-1; done
+		printf '9 otherboot/1\nothermachine\n' >/var/tmp/.tfprov-theirs-1/owner
+		printf '9 otherboot/1\n%s\n' "$(cat /etc/machine-id)" >/var/tmp/.tfprov-ours-1/owner`})
+	provision(t, host, remote("ls -A /var/tmp | grep tfprov")).wantOK(".tfprov-theirs-1")
 }
 
 func TestForcedCommand(t *testing.T) {

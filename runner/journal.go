@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -20,6 +21,8 @@ const (
 	lastLoginTimeout = 30 * time.Second
 )
 
+var errOvertaken = fmt.Errorf("%w, and started while this one had no connection", record.ErrLocked)
+
 // journal keeps an instance's run record up to date. Until open has found the
 // record a home, and if there is none, it does nothing.
 type journal struct {
@@ -29,10 +32,12 @@ type journal struct {
 	local   *record.Local
 
 	begun bool
+	// salts are those of the record as first found, and as this run writes it.
+	salts []string
 	// state is what the record should say. It is nil in a destroy run.
 	state *record.Record
 	// offered is what a script in flight may store by itself.
-	offered []byte
+	offered [][]byte
 	// unconfirmed is set while the host may lack the latest state.
 	unconfirmed bool
 }
@@ -120,8 +125,7 @@ func (j *journal) knock(ctx context.Context, firstRemote *plan.Step) error {
 	if first >= 0 && steps[first] == firstRemote && !j.in.run.plan.Destroy {
 		return nil
 	}
-	var busy *transport.BusyError
-	if _, err := j.session.Knock(ctx, knockTimeout); errors.As(err, &busy) {
+	if _, err := j.session.Knock(ctx, knockTimeout); isBusy(err) {
 		return err
 	}
 	return nil
@@ -152,7 +156,7 @@ func (j *journal) begin(ctx context.Context, kept *record.Record) {
 		return
 	}
 	host := j.session.Current()
-	j.catchUp(host)
+	_ = j.catchUp(host)
 	// A remote step waits for the mark by itself, but a local one would not.
 	if len(j.in.plan.Steps) > 0 && j.in.plan.Steps[0].Kind == plan.KindLocalExec {
 		_, _ = host.Status(ctx)
@@ -160,19 +164,33 @@ func (j *journal) begin(ctx context.Context, kept *record.Record) {
 }
 
 // catchUp gives a new login what an earlier one may not have delivered.
-func (j *journal) catchUp(host transport.Host) {
+func (j *journal) catchUp(host transport.Host) error {
+	found := host.Facts().Record
+	var salt string
+	if stored, err := record.Decode(found); err == nil {
+		salt = stored.Salt
+	}
+	if j.salts == nil {
+		j.salts = []string{"", salt}
+	}
 	if !j.begun {
-		return
+		return nil
 	}
 	if j.state != nil {
+		// No lock outlives a login, so another run may have come in between two.
+		if j.salts = append(j.salts[:2], j.state.Salt); !slices.Contains(j.salts, salt) {
+			j.begun, j.unconfirmed = false, false
+			return errOvertaken
+		}
 		j.state.Machine = j.state.Hash(host.Facts().MachineID)
 	}
-	if found := host.Facts().Record; bytes.Equal(found, j.encode()) || j.offered != nil && bytes.Equal(found, j.offered) {
+	if bytes.Equal(found, j.encode()) || found != nil && slices.ContainsFunc(j.offered, func(o []byte) bool { return bytes.Equal(found, o) }) {
 		j.unconfirmed = false
-		return
+		return nil
 	}
 	j.unconfirmed = true
 	_ = host.Store(context.WithoutCancel(j.in.run.interrupt), j.encode())
+	return nil
 }
 
 func (j *journal) encode() []byte {
@@ -206,10 +224,10 @@ func (j *journal) set(ctx context.Context, i int, entry func(*record.Record) rec
 	}
 }
 
-// unset forgets step i, if it is only under way.
+// unset marks step i as failed, if it is only under way.
 func (j *journal) unset(ctx context.Context, i int) {
 	if entry := j.entry(i); entry.State == record.Started || entry.State == record.Waiting {
-		j.state.Steps = j.state.Steps[:i]
+		j.state = j.state.With(i, record.Step{Hash: entry.Hash, State: record.Failed})
 		j.store(ctx)
 	}
 }
@@ -222,12 +240,18 @@ func (j *journal) entry(i int) record.Step {
 	return j.state.Steps[i]
 }
 
-// offer returns the record that a script on s may store when it succeeds, or nil.
-func (j *journal) offer(s *session.Session, i int, entry func(*record.Record) record.Step) []byte {
-	if j.offered = nil; j.active() && j.state != nil && s == j.session {
-		j.offered = j.state.With(i, entry(j.state)).Encode()
+// offer returns the records that a script on s may store as it succeeds or
+// fails, each nil if there is no need.
+func (j *journal) offer(s *session.Session, i int, entry func(*record.Record) record.Step) (success, failure []byte) {
+	if j.offered = nil; !j.active() || j.state == nil || s != j.session {
+		return nil, nil
 	}
-	return j.offered
+	success = j.state.With(i, entry(j.state)).Encode()
+	if now := j.entry(i); now.State == record.Started {
+		failure = j.state.With(i, record.Step{Hash: now.Hash, State: record.Failed}).Encode()
+	}
+	j.offered = [][]byte{success, failure}
+	return success, failure
 }
 
 func (j *journal) finish(ctx context.Context) {

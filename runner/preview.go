@@ -39,8 +39,10 @@ func (in *instance) preview(ctx context.Context) (Verdict, error) {
 		return Verdict{}, err
 	}
 	verdict := Verdict{Unchanged: found.Unchanged, Reason: found.Reason}
-	for found.Kept.IsDone(verdict.Done) {
-		verdict.Done++
+	for i := range in.plan.Steps {
+		if found.Kept.IsDone(i) {
+			verdict.Done = append(verdict.Done, i)
+		}
 	}
 	return verdict, nil
 }

@@ -54,8 +54,12 @@ func (s *step) rebootFromHere(ctx context.Context, watch *reboot.Watch) error {
 	if err := watch.Check(); err != nil {
 		return err
 	}
-	// The record must reach the host before its power is cut.
-	_, _ = s.link.Status(ctx)
+	// The command may cut the power, so what earlier steps wrote must be on disk.
+	if s.Connection.Platform == plan.Unix && s.link.Current() != nil {
+		bounded, cancel := context.WithTimeout(ctx, s.Connection.KeepaliveTimeout)
+		_, _ = s.link.Probe(bounded, "sync")
+		cancel()
+	}
 	return s.runLocal(ctx, &plan.LocalExec{Command: s.Reboot.LocalCommand, ValidExitCodes: []int{0}})
 }
 

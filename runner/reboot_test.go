@@ -237,6 +237,30 @@ func TestUnaskedRebootIsAWarning(t *testing.T) {
 	})
 }
 
+func TestScriptAfterASilentRebootStillRuns(t *testing.T) {
+	t.Parallel()
+	host := realhost.New(t, realhost.Options{Plan: machine.Plan{Mode: machine.Silent, Down: 100 * time.Millisecond}})
+	for i, argument := range []string{"", tolerances[0]} {
+		job{config: connection(host, host) + remote("true") + local("echo reset") + remote("echo ran", argument), on: onLine("reset", func(func()) {
+			host.Reboot()
+			_ = host.WaitBoots(t.Context(), i+2)
+		})}.run(t).wantOK("reset", "ran").wantNote("warning: The host has rebooted")
+	}
+}
+
+func TestStatusFoundAfterADropCounts(t *testing.T) {
+	eachHost(t, "root", func(t *testing.T, host machine.Host) {
+		drop := func(script string, arguments ...string) *result {
+			step := remote("echo drop; sleep 2; "+script, append(arguments, "expect_disconnect = true")...)
+			return job{config: connection(host, host) + step, on: onLine("drop", func(func()) { host.DropConnections() })}.run(t)
+		}
+		drop("exit 3", "pty = false").wantFailure("exit status 3")
+		drop("exit 3").wantOK("drop").wantNote("warning: The script exited with status 3 after it had lost its terminal")
+		drop("echo $$ >pid; sleep 600", `timeout = "6s"`).wantFailure("timed out")
+		wantExec(t, host, "grep -s '^State:.[^Z]' /proc/$(cat pid)/status; true", "")
+	})
+}
+
 func TestDisconnectWithoutReboot(t *testing.T) {
 	eachHost(t, "root", func(t *testing.T, host machine.Host) {
 		for _, argument := range tolerances[:2] {
@@ -290,7 +314,7 @@ func TestRefusesToRebootThisMachine(t *testing.T) {
 		}
 		provision(t, host, remote("mount --bind "+name+" "+path)).wantOK()
 	}
-	for _, step := range []string{block("reboot"), remote("touch never", "reboot = true"), remote("touch never; reboot", "expect_disconnect = true")} {
+	for _, step := range []string{block("reboot"), remote("touch never", "reboot = true"), remote("touch never; reboot")} {
 		provision(t, host, step).wantFailure("host is this machine")
 	}
 	if wantExec(t, host, "ls", "id\nstat"); host.RebootRequests() != 0 {

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"tfprov/fixtures/machine"
+	"tfprov/fixtures/relay"
 	"tfprov/fixtures/sshhost"
 	"tfprov/runner"
 	"tfprov/runner/event"
@@ -96,7 +97,7 @@ func TestResume(t *testing.T) {
 		}
 		j := job{config: config("echo one"), options: resume}
 		j.run(t).wantFailure("exit status 1").wantLines("one", "two", "three", "four", "five")
-		j.wantVerdict(t, runner.Verdict{Done: 2, Reason: "the last run stopped at step 3"})
+		j.wantVerdict(t, runner.Verdict{Done: []int{0, 1, 3}, Reason: "the last run stopped at step 3"})
 		exec(t, host, "touch three")
 		j.run(t).wantFailure("exit status 1").wantLines("three", "five")
 		j.config = config("echo ONE")
@@ -130,6 +131,54 @@ func TestResumeAtTheWait(t *testing.T) {
 			wantExec(t, host, "cat ran", "x")
 		})
 	}
+}
+
+func TestResumeRepeatsALostScriptThatDidNotSucceed(t *testing.T) {
+	t.Parallel()
+	for name, step := range map[string]string{
+		"failed before its reboot": remote("echo x >>ran; echo drop; sleep 1; test -e ok || exit 1; reboot", "reboot = true"),
+		"lost its terminal":        remote("echo x >>ran; echo drop; sleep 1; echo printed && touch done; true"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			host := sshhost.New(t, sshhost.Options{})
+			link := relay.New(t, host.Addr(), relay.Options{})
+			j := job{config: connection(host, link) + step}
+			// Cut off, tfprov can neither stop the script nor correct the record.
+			j.on = onLine("drop", func(interrupt func()) { link.Inject(relay.CutAll); interrupt() })
+			j.run(t)
+			eventually(t, "the script ends", func() bool { return exec(t, host, "find "+host.TempDir()+" -name '*.sh' 2>/dev/null; true") == "" })
+			host.Reboot()
+			_ = host.WaitBoots(t.Context(), 2)
+			link.Thaw()
+			exec(t, host, "touch ok")
+			j.options, j.on = resume, nil
+			if r := j.run(t); r.err != nil {
+				t.Fatal(r)
+			}
+			wantExec(t, host, "cat ran", "x\nx")
+		})
+	}
+}
+
+func TestFailedRepeatKeepsLaterStepsDone(t *testing.T) {
+	t.Parallel()
+	host := sshhost.New(t, sshhost.Options{})
+	j := job{options: resume, config: connection(host, host) +
+		remote("echo one; exit 1; reboot", "reboot = true", "on_failure = continue") + remote("echo two") + remote("echo three; false")}
+	j.run(t).wantLines("one", "two", "three")
+	j.run(t).wantLines("one", "three")
+}
+
+func TestRunThatWasOvertakenRefuses(t *testing.T) {
+	t.Parallel()
+	host := sshhost.New(t, sshhost.Options{})
+	config := connection(host, host) + remote("true") + local("echo pause") + remote("echo x >>ran")
+	job{config: config, on: onLine("pause", func(func()) {
+		host.DropConnections()
+		job{config: config}.run(t).wantOK("pause")
+	})}.run(t).wantFailure("another run is at work")
+	wantExec(t, host, "cat ran", "x")
 }
 
 func TestSourceThatAnEarlierStepMakes(t *testing.T) {

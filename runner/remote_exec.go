@@ -115,6 +115,8 @@ func (x *script) execute(ctx context.Context) (outcome transport.Outcome, sent *
 	job := session.Job{Try: x.send}
 	if x.tolerant() {
 		job.Patience = x.watch.Options.Timeout
+		// Here a loss is a success, so it must not be one that came before the script.
+		x.link.Doubt()
 	}
 	if x.Resumable && x.Reconnect != nil && x.Reconnect.User == x.Connection.User {
 		job.OnLoss = func() { x.redirect(x.watch) }
@@ -159,7 +161,7 @@ func (x *script) send(ctx context.Context, host transport.Host) (transport.Outco
 		if x.tolerant() || x.RemoteExec.Reboot != plan.RebootNever {
 			state = record.Waiting
 		}
-		sent.Record = x.journal.offer(x.link, x.index, x.entry(state, x.watch.Before))
+		sent.Record, sent.FailureRecord = x.journal.offer(x.link, x.index, x.entry(state, x.watch.Before))
 		sent.RecordCodes = slices.DeleteFunc(slices.Clone(x.ValidExitCodes), func(code int) bool { return slices.Contains(x.RebootExitCodes, code) })
 	}
 	run := func(ctx context.Context) transport.Outcome { return host.Run(ctx, sent) }
@@ -171,13 +173,16 @@ func (x *script) send(ctx context.Context, host transport.Host) (transport.Outco
 
 // prepare notes the boot that the script starts on, if it may leave it.
 func (x *script) prepare(ctx context.Context) error {
-	if x.watch.Session = x.link; !x.watched() {
+	if x.watch.Session = x.link; x.reboots && x.link.Current().Facts().Self {
+		return x.watch.Check()
+	}
+	if !x.watched() {
 		return nil
 	}
 	if err := x.watch.Begin(ctx); err != nil {
 		return err
 	}
-	if x.RemoteExec.Reboot == plan.RebootAlways || x.reboots && x.link.Current().Facts().Self {
+	if x.RemoteExec.Reboot == plan.RebootAlways {
 		if err := x.watch.Check(); err != nil {
 			return err
 		}

@@ -33,10 +33,10 @@ func Run(ctx context.Context, p *plan.Plan, opts Options, sink event.Sink) error
 
 // Verdict is what a run would do with an instance.
 type Verdict struct {
-	// Unchanged is set if no step would run. Otherwise the first Done steps
-	// would be skipped.
+	// Unchanged is set if no step would run.
 	Unchanged bool
-	Done      int
+	// Done lists the steps, counted from 0, that a resumed run would skip.
+	Done []int
 	// Reason is a phrase such as "step 2 changed".
 	Reason string
 }

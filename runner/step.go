@@ -58,9 +58,8 @@ func (in *instance) step(ctx context.Context, i int) *event.Failure {
 	finished := event.StepFinished{Step: at}
 	if err = s.perform(ctx); err != nil {
 		in.run.captures.forfeit(in.plan, written)
-		var busy *transport.BusyError
 		finished.Failure = in.report.failure(err, s.out.last(), s.SuppressOutput)
-		finished.Continued = s.ContinueOnFailure && ctx.Err() == nil && !errors.As(err, &busy)
+		finished.Continued = s.ContinueOnFailure && ctx.Err() == nil && !isBusy(err)
 	}
 	finished.Elapsed = time.Since(began)
 	in.run.sink(finished)

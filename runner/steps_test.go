@@ -57,15 +57,26 @@ func TestScriptForms(t *testing.T) {
 			block("remote-exec", `inline = []`),
 			remote(`a=(x y); echo ${a[1]}`, `interpreter = ["bash", "-c"]`),
 			remote(`print "perl\n"`, `interpreter = ["perl", "-e"]`),
-			remote(`ls -ln "$0" | cut -c1-10; ls -ldn "${0%/*}" | cut -c1-10; umask`),
+			remote(`ls -ln "$0" | cut -c1-10; [ "${0%/*}" = "${TMPDIR:-/tmp}" ] && umask`),
 			remote("exit 4", "valid_exit_codes = [4]"),
 			remote("echo never", "enabled = false"),
 			remote(`echo "${0#$HOME/}" | tr -d 0-9`, "connection {\nscript_path = \"~/it's here/s_%RAND%.sh\"\n}"),
-		).wantOK("clean", "kept", "y", "perl", "-rwx------", "drwx------", "0022", "it's here/s_.sh")
+		).wantOK("clean", "kept", "y", "perl", "-rwx------", "0022", "it's here/s_.sh")
 		wantExec(t, host, `ls -A "it's here"`, "")
 		provision(t, host, remote("echo a\nfalse\necho b", "errexit = true")).wantFailure("exit status 1").wantLines("a")
 		provision(t, host, remote("true", "valid_exit_codes = [4]")).wantFailure("exit status 0")
 		wantClean(t, host)
+	})
+}
+
+func TestHabitsOfRealScripts(t *testing.T) {
+	eachHost(t, "ops", func(t *testing.T, host machine.Host) {
+		const killGroup = `trap 'trap "" TERM; kill 0' EXIT; sleep 600 & echo group`
+		provision(t, host,
+			remote("bash -ic '/bin/echo a' 2>&1 | tail -1; bash -ic '/bin/true' 2>/dev/null; bash -ic '/bin/true' 2>/dev/null; echo b"),
+			remote(killGroup), remote(killGroup, "pty = false"),
+			remote("#!/bin/bash\nexec > >(tee log)\necho logged"),
+		).wantOK("a", "b", "group", "group", "logged")
 	})
 }
 

@@ -31,6 +31,8 @@ func TestReplacedFileKeepsWhatItHad(t *testing.T) {
 	provision(t, host, append(steps, content("new\n", "theirs"), content("new\n", "~/locked/f"), content("new\n", "/dev/null"))...).wantOK()
 	wantExec(t, host, "cat owned twin real nowhere source theirs locked/f | uniq -c | tr -s ' '", "7 new")
 	wantExec(t, host, "stat -c '%a %U:%G' owned theirs; stat -c %F symlink /dev/null", "4750 daemon:adm\n666 root:root\nsymbolic link\ncharacter special file")
+	provision(t, host, remote("mount --bind source mounted", "sudo = true"), content("key", "~/mounted", "sudo = true", `permissions = "0600"`, `owner = "bin"`)).wantOK()
+	wantExec(t, host, "stat -c '%a %U' source; cat source", "600 bin\nkey")
 	provision(t, host, content("x", "locked/new")).wantFailure("upload failed", "locked/new", "Permission denied")
 	wantClean(t, host)
 }
@@ -52,7 +54,7 @@ func TestPermissionsAndOwners(t *testing.T) {
 	wantExec(t, host, list, "d 755 root\nd/bin 750 daemon\nd/bin/tool 755 daemon\nd/key 400 daemon")
 	inode := exec(t, host, "stat -c %i d/key")
 	provision(t, host, upload(dir+"/src/", "d", `permissions = "0640"`, `owner = "bin"`)).wantOK()
-	wantExec(t, host, list+"; stat -c %i d/key", "d 755 root\nd/bin 750 bin\nd/bin/tool 640 bin\nd/key 640 bin\n"+inode)
+	wantExec(t, host, list+"; stat -c %i d/key", "d 755 root\nd/bin 750 daemon\nd/bin/tool 640 bin\nd/key 640 bin\n"+inode)
 
 	provision(t, host, content("other", "d/key", `owner = "nosuchuser"`)).wantFailure("upload failed", "nosuchuser")
 	wantExec(t, host, "cat d/key", "key")
@@ -67,7 +69,10 @@ func TestFullDiskLeavesTheOldFile(t *testing.T) {
 	writeFile(t, source, strings.Repeat("x", 8<<20))
 	provision(t, host, remote("mkdir small; mount -t tmpfs -o size=64k none small; echo old >small/f"), upload(source, "small/f")).
 		wantFailure("upload failed", "No space left")
-	wantExec(t, host, "ls -A small; cat small/f", "f\nold")
+	// This one can be staged, but not copied through the link as well.
+	writeFile(t, source, strings.Repeat("x", 40<<10))
+	provision(t, host, remote("ln -s f small/link"), upload(source, "small/link")).wantFailure("upload failed")
+	wantExec(t, host, "ls -A small; cat small/f", "f\nlink\nold")
 }
 
 func TestUnchangedFilesAreNotSentAgain(t *testing.T) {

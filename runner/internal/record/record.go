@@ -51,7 +51,7 @@ type State string
 const (
 	// Done is a success.
 	Done State = "done"
-	// Failed is a failure that on_failure passed over.
+	// Failed is a failure, which on_failure may have passed over.
 	Failed State = "failed"
 	// Started means that a script was sent which reboots the host by itself.
 	Started State = "started"

@@ -43,15 +43,15 @@ func (f *Fingerprinter) Judge(ctx context.Context, stored *Record, q Question) V
 	case stored.Finished && len(stored.Steps) < len(steps):
 		return Verdict{Reason: "a step was added"}
 	}
-	kept := *stored
+	kept := stored
 	for i, old := range stored.Steps {
 		if !stored.Finished && old.State == Failed {
 			continue
 		}
 		change := f.change(ctx, stored, old, steps[i], q)
 		if change != "" && (old.State == Started || old.State == Waiting) {
-			kept.Steps = kept.Steps[:i]
-			break
+			kept = kept.With(i, Step{Hash: old.Hash, State: Failed})
+			continue
 		}
 		if change != "" {
 			return Verdict{Reason: fmt.Sprintf("step %d %s", i+1, change)}
@@ -60,7 +60,7 @@ func (f *Fingerprinter) Judge(ctx context.Context, stored *Record, q Question) V
 	if stored.Finished {
 		return Verdict{Unchanged: true, Reason: "unchanged since its last success"}
 	}
-	return f.resume(ctx, &kept, steps)
+	return f.resume(ctx, kept, steps)
 }
 
 // change says how a step differs from its entry, or returns "".

@@ -40,7 +40,7 @@ func (s *Session) Probe(ctx context.Context, command string) (Answer, error) {
 		err = o.Err
 	case transport.Lost:
 		if err = o.Err; ctx.Err() != nil {
-			_ = s.kill(ctx, script)
+			_ = s.Kill(ctx, script)
 		}
 	}
 	if ctx.Err() == nil && !errors.Is(err, transport.ErrShuttingDown) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/transport"
 )
 
@@ -50,6 +51,7 @@ func (s *Session) Run(ctx context.Context, job Job) (transport.Outcome, *transpo
 		if lost, ok := outcome.(transport.Lost); ok && script != nil {
 			outcome = s.recover(ctx, job, script, lost)
 		}
+		s.heard = time.Now()
 		s.Log.Debug("script ended", "host", s.Conn.Host, "outcome", fmt.Sprintf("%T%+[1]v", outcome))
 		never, ok := outcome.(transport.NeverStarted)
 		if !ok {
@@ -66,7 +68,7 @@ func (s *Session) recover(ctx context.Context, job Job, script *transport.Script
 	patience := max(job.Patience, s.Conn.Timeout)
 	for pause := time.Duration(0); ; pause = s.PollInterval() {
 		if Sleep(ctx, pause) != nil {
-			return transport.Lost{Started: lost.Started, Err: &StoppedError{Cause: context.Cause(ctx), Kill: s.kill(ctx, script)}}
+			return transport.Lost{Started: lost.Started, Err: &StoppedError{Cause: context.Cause(ctx), Kill: s.Kill(ctx, script)}}
 		}
 		if transport.IsFinal(lost.Err) {
 			return lost
@@ -113,19 +115,21 @@ func (s *Session) recover(ctx context.Context, job Job, script *transport.Script
 	}
 }
 
-// kill stops a script after its context has ended, over a new login if need be.
-func (s *Session) kill(ctx context.Context, script *transport.Script) error {
-	limit := max(s.Conn.Timeout, s.Conn.KeepaliveTimeout)
+// Kill stops a script after its context has ended, over a new login if need be.
+func (s *Session) Kill(ctx context.Context, script *transport.Script) error {
+	limit := max(time.Minute, s.Conn.KeepaliveTimeout)
 	ctx, cancel := s.Cleanup(ctx, limit)
 	defer cancel()
 	defer s.Report.Waiting("")
 	for {
-		host, err := s.Reach(ctx, limit, "a connection, to stop the script")
-		if err != nil {
-			return err
+		// The link may have frozen, and an interrupt leaves no time to find that out.
+		if s.host == nil || s.Conn.Protocol == plan.SSH {
+			if _, _, err := s.Look(ctx, limit/2, "a connection, to stop the script"); err != nil {
+				return err
+			}
 		}
 		s.Report.Waiting("waiting for the script to stop")
-		if err = host.Kill(ctx, script); err == nil || transport.IsFinal(err) {
+		if err := s.host.Kill(ctx, script); err == nil || transport.IsFinal(err) {
 			return err
 		}
 		s.Drop()
@@ -145,6 +149,7 @@ func (s *Session) Do(ctx context.Context, what string, call func(transport.Host)
 			return err
 		}
 		if err = call(host); err == nil {
+			s.heard = time.Now()
 			return nil
 		}
 		if err := retry.after(ctx, err, what); err != nil {

@@ -43,8 +43,8 @@ type Session struct {
 	Conn *plan.Connection
 	// Login is passed to the transport.
 	Login transport.Login
-	// OnLogin, if set, sees each new login before anyone else.
-	OnLogin func(transport.Host)
+	// OnLogin, if set, sees each new login before anyone else, and may refuse it.
+	OnLogin func(transport.Host) error
 
 	host      transport.Host
 	worn      bool
@@ -56,6 +56,8 @@ type Session struct {
 	// away, if not zero, replaces the next login's timeout.
 	away time.Duration
 	pace pace
+	// heard is when the present login last showed that its link is alive.
+	heard time.Time
 }
 
 // New returns a session that has yet to log in.
@@ -86,22 +88,31 @@ func (s *Session) HostWithin(ctx context.Context, timeout time.Duration) (transp
 	if s.host != nil && !s.held && (s.worn || s.host.Stale()) {
 		_ = s.Close(ctx)
 	}
-	if s.host != nil && s.announced {
-		return s.host, nil
+	before, announce := s.boot, s.host == nil || !s.announced
+	if announce {
+		s.Report.Connecting(s.Conn)
 	}
-	s.Report.Connecting(s.Conn)
-	before := s.boot
-	host, err := s.Reach(ctx, timeout, "a connection")
-	if err != nil {
-		return nil, err
+	// A script sent down a link that died unnoticed could not be told from one that ran.
+	if s.host == nil || s.Conn.Protocol == plan.SSH && time.Since(s.heard) > idleLimit {
+		if _, _, err := s.Look(ctx, timeout, "a connection"); err != nil {
+			return nil, err
+		}
 	}
-	s.announced, s.expected, s.away = true, false, 0
-	s.Report.Connected()
-	if status := host.Facts().Status; status.Boot.Differs(before) && status.Phase == transport.Starting {
-		s.awaitStart(ctx, host)
+	if s.announced, s.away = true, 0; announce {
+		s.expected = false
+		s.Report.Connected()
 	}
-	return host, nil
+	if status := s.host.Facts().Status; status.Boot.Differs(before) && status.Phase == transport.Starting {
+		s.awaitStart(ctx, s.host)
+	}
+	return s.host, nil
 }
+
+// idleLimit is how long a login may go unused before it is checked.
+const idleLimit = 50 * time.Millisecond
+
+// Doubt makes the next step check the login, however recently it was used.
+func (s *Session) Doubt() { s.heard = time.Time{} }
 
 // Reach returns the present login, or makes one without announcing it. What
 // names the thing that is waited for.
@@ -113,8 +124,8 @@ func (s *Session) Reach(ctx context.Context, timeout time.Duration, what string)
 	if err != nil {
 		return nil, err
 	}
-	s.adopt(host)
-	return host, nil
+	err = s.adopt(ctx, host)
+	return s.host, err
 }
 
 // Knock makes a single attempt to log in, unless there is a login already.
@@ -126,20 +137,25 @@ func (s *Session) Knock(ctx context.Context, timeout time.Duration) (transport.H
 	defer cancel()
 	result := s.race(ctx, s.Conn, s.Login, &s.pace)
 	if result.err == nil {
-		s.adopt(result.host)
+		result.err = s.adopt(ctx, result.host)
 	}
-	return result.host, result.err
+	return s.host, result.err
 }
 
-func (s *Session) adopt(host transport.Host) {
+func (s *Session) adopt(ctx context.Context, host transport.Host) error {
 	boot := host.Facts().Status.Boot
 	if boot.Differs(s.boot) && !s.expected {
 		s.Report.Warn("The host has rebooted since the last step, although no step asked for it.")
 	}
-	s.host, s.boot, s.worn = host, boot, false
-	if s.OnLogin != nil {
-		s.OnLogin(host)
+	s.host, s.boot, s.worn, s.heard = host, boot, false, time.Now()
+	if s.OnLogin == nil {
+		return nil
 	}
+	if err := s.OnLogin(host); err != nil {
+		_ = s.Close(ctx)
+		return &LoginError{Last: transport.Final(err)}
+	}
+	return nil
 }
 
 // awaitStart gives a boot that no step waited for some time to finish starting.
@@ -204,7 +220,7 @@ func (s *Session) Close(ctx context.Context) error {
 }
 
 // interruptGrace is how long one piece of clean-up may take after an interrupt.
-const interruptGrace = 3 * time.Second
+const interruptGrace = 4 * time.Second
 
 // Cleanup returns a context that outlives ctx by at most limit, and by only a
 // moment after an interrupt.

@@ -61,9 +61,9 @@ func (s *Session) Look(ctx context.Context, timeout time.Duration, what string) 
 	switch {
 	case host != nil:
 		s.Drop()
-		s.adopt(host)
-		return host.Facts().Status, dropped, nil
+		return host.Facts().Status, dropped, s.adopt(ctx, host)
 	case asked == nil:
+		s.heard = time.Now()
 		return status, false, nil
 	case ctx.Err() == nil:
 		s.Drop()

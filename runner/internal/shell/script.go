@@ -13,8 +13,12 @@ type Script struct {
 	Text []byte
 	// Extension is what the file's name must end in.
 	Extension string
-	// Executable is set if the file may be run by its name.
-	Executable bool
+	// NamesItself is set if the script uses its own path, and Executable if the
+	// file may be run by it.
+	NamesItself, Executable bool
+	// Trails is set if it writes through a process that it does not wait for,
+	// as in "exec > >(tee log)".
+	Trails bool
 
 	interpreter []string
 	errexit     bool
@@ -42,7 +46,8 @@ func NewScript(text []byte, interpreter []string, errexit bool) *Script {
 		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	}
 	s := &Script{Text: text, Extension: ".sh", errexit: errexit}
-	s.Executable = len(interpreter) > 0 || namesItself.Match(text)
+	s.NamesItself, s.Trails = namesItself.Match(text), bytes.Contains(text, []byte(">("))
+	s.Executable = len(interpreter) > 0 || s.NamesItself
 	if len(interpreter) > 0 {
 		s.interpreter = forFile(interpreter)
 	} else {

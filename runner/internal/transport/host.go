@@ -140,6 +140,9 @@ type Script struct {
 	// with one of RecordCodes, so that a success counts even if tfprov has died.
 	Record      []byte
 	RecordCodes []int
+	// FailureRecord, if not nil beside Record, may be stored likewise after any
+	// other status but that of a script which a shutdown could have killed.
+	FailureRecord []byte
 
 	// Trail belongs to the [Host] implementation.
 	Trail Trail
@@ -153,6 +156,10 @@ type Trail struct {
 	Process string
 	// Boot is the boot on which the script was sent.
 	Boot Boot
+	// Exit is the status of a lost script, if Inspect has found one. Blind is
+	// set if its terminal went first, so that whatever printed has failed.
+	Exit  *Exited
+	Blind bool
 	// Delivered counts the bytes of a resumable script's standard output and
 	// standard error that have been written.
 	Delivered [2]int64

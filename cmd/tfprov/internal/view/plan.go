@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -92,7 +93,7 @@ func planInstance(instance *plan.Instance, verdict runner.Verdict, secrets *secr
 		switch {
 		case step.Disabled:
 			shown.Skipped = "enabled = false"
-		case verdict.Unchanged || i < verdict.Done:
+		case verdict.Unchanged || slices.Contains(verdict.Done, i):
 			shown.Skipped = "already done"
 		default:
 			steps++
@@ -109,7 +110,7 @@ func planInstance(instance *plan.Instance, verdict runner.Verdict, secrets *secr
 		if !verdict.Unchanged {
 			planned.Reason = "no step to run"
 		}
-	case verdict.Done > 0:
+	case len(verdict.Done) > 0:
 		planned.Action = actionResume
 	default:
 		planned.Action = actionProvision

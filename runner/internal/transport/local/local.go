@@ -50,8 +50,8 @@ func Shell(line string) *exec.Cmd {
 // grace is how long processes have between the request to end and the kill.
 const grace = 2 * time.Second
 
-// Run runs a command until it exits. Background processes live on, and do not
-// hold it open. Ending ctx, or a writer's error, ends the whole process tree
+// Run runs a command until it has exited and, as in Terraform, no background
+// process holds its output open. Ending ctx, or a writer's error, ends the whole process tree
 // and gives [transport.Lost] once it is gone.
 func Run(ctx context.Context, c Command) transport.Outcome {
 	if err := context.Cause(ctx); err != nil {
@@ -76,12 +76,14 @@ func Run(ctx context.Context, c Command) transport.Outcome {
 		return transport.NeverStarted{Err: err}
 	}
 	defer tree.Release()
-	select {
-	case <-tree.Exited():
-	case <-ctx.Done():
-		tree.End(grace)
-		_ = finish(pipes)
-		return transport.Lost{Err: context.Cause(ctx), Started: true}
+	for _, over := range []<-chan struct{}{tree.Exited(), pipes[0].done, pipes[len(pipes)-1].done} {
+		select {
+		case <-over:
+		case <-ctx.Done():
+			tree.End(grace)
+			_ = finish(pipes)
+			return transport.Lost{Err: context.Cause(ctx), Started: true}
+		}
 	}
 	if err := finish(pipes); err != nil {
 		return transport.Lost{Err: err, Started: true}

@@ -103,6 +103,7 @@ func TestCancelEndsTheTree(t *testing.T) {
 		"same group":    tick + " & wait",
 		"other group":   "bash -c 'set -m; \"$@\" & wait' - " + tick,
 		"other session": "perl -MPOSIX -e 'setsid; exec @ARGV' " + tick + " & wait",
+		"left behind":   tick + " &",
 		"orphan":        "(" + tick + " &); sleep 600",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -141,12 +142,12 @@ func TestTermComesFirst(t *testing.T) {
 	}
 }
 
-func TestSlowWriterLosesNothing(t *testing.T) {
+func TestSlowWriterAndBackgroundJobLoseNothing(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	total, pause := 0, sync.OnceFunc(func() { time.Sleep(4 * linger) })
 	got := Run(t.Context(), Command{
-		Argv: Argv(`(while [ -d "$PWD" ]; do sleep 0.1; done) & echo; sleep 0.1; head -c 9999 /dev/zero`, nil), Dir: dir,
+		Argv: Argv(`echo; (sleep 0.5; head -c 9999 /dev/zero) &`, nil), Dir: dir,
 		Stdout: writerFunc(func(p []byte) (int, error) {
 			pause()
 			total += len(p)
@@ -161,7 +162,7 @@ func TestSlowWriterLosesNothing(t *testing.T) {
 func TestBackgroundProcessOutlivesTfprov(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	const job = `(until [ -e gate ] || [ ! -d "$PWD" ]; do echo waiting; sleep 0.02; done; head -c 300000 /dev/zero && : >survived) &`
+	const job = `(until [ -e gate ] || [ ! -d "$PWD" ]; do sleep 0.02; done; : >survived) >/dev/null 2>&1 &`
 	if out, err := asProgram(dir, job).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
@@ -173,7 +174,7 @@ func TestBackgroundProcessOutlivesTfprov(t *testing.T) {
 			return
 		}
 	}
-	t.Error("the background process did not survive writing its output")
+	t.Error("the background process did not survive")
 }
 
 func TestTerminalPromptFails(t *testing.T) {

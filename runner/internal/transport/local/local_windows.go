@@ -33,43 +33,28 @@ func exited(state *os.ProcessState) transport.Exited {
 
 var peekNamedPipe = windows.NewLazySystemDLL("kernel32.dll").NewProc("PeekNamedPipe")
 
-// copy reports whether the pipe was still open for writing at the interrupt.
+// copy ends when the pipe is closed, or at the interrupt.
 // It polls, since a read from an anonymous pipe takes no deadline.
-func (p *pipe) copy() (held bool) {
+func (p *pipe) copy() {
 	const shortest, longest = time.Millisecond, 20 * time.Millisecond
 	pause := shortest
 	for {
 		last := p.interrupted.Load()
 		var waiting uint32
 		if ok, _, _ := peekNamedPipe.Call(p.ours.Fd(), 0, 0, 0, uintptr(unsafe.Pointer(&waiting)), 0); ok == 0 {
-			return false
+			return
 		}
 		if _, err := io.CopyN(p, p.ours, int64(waiting)); err != nil {
-			return false
+			return
 		}
 		switch {
 		case last:
-			return true
+			return
 		case waiting > 0:
 			pause = shortest
 		default:
 			time.Sleep(pause)
 			pause = min(2*pause, longest)
 		}
-	}
-}
-
-// abandon hands a pipe that a background process still holds to a reader that
-// outlives tfprov, so that the process's writes neither fail nor block.
-func abandon(f *os.File) {
-	system, err := windows.GetSystemDirectory()
-	if err != nil {
-		return
-	}
-	cmd := exec.Command(filepath.Join(system, "findstr.exe"), "^")
-	cmd.Stdin, cmd.Dir = f, system
-	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP}
-	if cmd.Start() == nil {
-		_ = cmd.Process.Release()
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// linger is how long output is still taken after the command has exited, if
-// something else holds its pipe: long enough for a `tee` to flush.
+// linger is how long output is still taken after the command has been ended, if
+// a process that escaped holds its pipe.
 const linger = 250 * time.Millisecond
 
 // pipe copies one stream of a command to a writer.
@@ -41,9 +41,7 @@ func (p *pipe) started() {
 	_ = p.child.Close()
 	go func() {
 		defer close(p.done)
-		if held := p.copy(); held {
-			abandon(p.ours)
-		}
+		p.copy()
 		_ = p.ours.Close()
 	}()
 }

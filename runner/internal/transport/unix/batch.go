@@ -25,9 +25,8 @@ const (
 
 // batch turns some items of an upload into one program for upload.sh.
 type batch struct {
-	file     *plan.File
-	survey   *survey
-	contents bool
+	file   *plan.File
+	survey *survey
 
 	count    int
 	inlined  int64
@@ -45,8 +44,8 @@ type batch struct {
 	owners, modes, finalModes commands
 }
 
-func newBatch(file *plan.File, s *survey, contents bool) *batch {
-	return &batch{file: file, survey: s, contents: contents, newDirs: map[*item]string{}}
+func newBatch(file *plan.File, s *survey) *batch {
+	return &batch{file: file, survey: s, newDirs: map[*item]string{}}
 }
 
 func (b *batch) full() bool {
@@ -61,10 +60,7 @@ func (b *batch) add(it *item) error {
 	target := shell.Path(it.target)
 	switch {
 	case it.Dir && it.found != absent:
-		// The directory that merely receives "src/" is not part of the upload.
-		if it.Path != "." || !b.contents {
-			b.own(target, b.file.Owner, b.file.Group)
-		}
+		// It keeps its owner: a tree sent to / must not give /etc away.
 		return nil
 	case it.Dir:
 		staged := b.renamed(it)

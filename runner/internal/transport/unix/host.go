@@ -38,6 +38,8 @@ type host struct {
 	places []string
 	// dir is the private directory.
 	dir string
+	// parked are the channels of scripts that are about to be killed.
+	parked []transport.Channel
 	// sudoNeedsTerminal is learnt from sudo's first refusal.
 	sudoNeedsTerminal bool
 	stale             atomic.Bool

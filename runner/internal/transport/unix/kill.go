@@ -19,6 +19,11 @@ const (
 )
 
 func (h *host) Kill(ctx context.Context, s *transport.Script) error {
+	parked := h.parked
+	h.parked = nil
+	for _, channel := range parked {
+		defer channel.Close()
+	}
 	if h.record.locked {
 		// A script that answers TERM with "exit 0" has not succeeded.
 		h.control.send("tp_withdraw", nil)

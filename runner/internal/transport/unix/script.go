@@ -45,15 +45,12 @@ func (h *host) addScript(t *task, s *transport.Script) {
 	path := `"$tp_f` + script.Extension + `"`
 	write := "tp_write " + shell.Bytes(script.Text) + " >"
 	t.stage = write + path
-	if h.conn.ScriptPath != "" {
-		name := strings.ReplaceAll(h.conn.ScriptPath, "%RAND%", strconv.Itoa(int(rand.Int32())))
-		if script.Extension == ".ps1" && !strings.HasSuffix(name, ".ps1") {
-			name += ".ps1"
-		}
+	t.linger = script.Trails
+	if elsewhere := h.elsewhere(s.ID, script); elsewhere != "" {
 		// The path is made absolute here, because sudo changes $HOME. It is
 		// created afresh, because others may be able to write beside it.
 		path = `"$tp_script"`
-		t.stage = `tp_script=` + shell.Path(name) + ` && { [ -z "${tp_script##/*}" ] || tp_script=$PWD/$tp_script; } && ` +
+		t.stage = `tp_script=` + elsewhere + ` && { [ -z "${tp_script##/*}" ] || tp_script=$PWD/$tp_script; } && ` +
 			`tp_quoted=$(printf '%s.' "$tp_script" | sed "s/'/'\\\\''/g") && ` +
 			`printf "tp_script='%s'\n" "${tp_quoted%.}" >>"$tp_f.run" && printf "rm -f '%s'\n" "${tp_quoted%.}" >"$tp_f.rm" && ` +
 			`mkdir -p "${tp_script%/*}/" && rm -f "$tp_script" && (set -C; ` + write + path + `)`
@@ -69,16 +66,36 @@ func (h *host) addScript(t *task, s *transport.Script) {
 	t.body = body.String() + `exec "$@"`
 }
 
+// elsewhere returns a shell word for the script's path, if that is not in the
+// private directory. A script that looks beside itself expects to be in /tmp.
+func (h *host) elsewhere(id string, script *shell.Script) string {
+	name := strings.ReplaceAll(h.conn.ScriptPath, "%RAND%", strconv.Itoa(int(rand.Int32())))
+	switch {
+	case name == "" && script.NamesItself:
+		return `"${tp_dir%/*}"/tfprov_` + id + script.Extension
+	case name == "":
+		return ""
+	case script.Extension == ".ps1" && !strings.HasSuffix(name, ".ps1"):
+		return shell.Path(name + ".ps1")
+	default:
+		return shell.Path(name)
+	}
+}
+
 // offer returns the code that lets the host store s.Record by itself.
 func offer(s *transport.Script) string {
 	codes := make([]string, len(s.RecordCodes))
 	for i, code := range s.RecordCodes {
 		codes[i] = strconv.Itoa(code)
 	}
-	// tp_settle's rule for paths holds here too; without it, Store does the work.
-	return fmt.Sprintf(`case $tp_record in *\'*) ;; *) ! tp_offer %[1]s %[2]s 2>/dev/null || `+
-		`printf "tp_codes='%[3]s' tp_record='%%s' tp_next='%%s'\n" "$tp_record" "$tp_record.$tp_run.%[1]s.next" ;; esac`,
-		s.ID, shell.Bytes(s.Record), strings.Join(codes, " "))
+	offers := "tp_offer " + s.ID + " " + shell.Bytes(s.Record)
+	if s.FailureRecord != nil {
+		offers += " && tp_offer " + s.ID + ".else " + shell.Bytes(s.FailureRecord)
+	}
+	// If the path cannot be quoted or the offer written, Store does the work.
+	return fmt.Sprintf(`case $tp_record in *\'*) ;; *) ! { %s; } 2>/dev/null || `+
+		`printf "tp_codes='%s' tp_record='%%s' tp_next='%%s'\n" "$tp_record" "$tp_record.$tp_run.%s" ;; esac`,
+		offers, strings.Join(codes, " "), s.ID)
 }
 
 func (h *host) Follow(ctx context.Context, s *transport.Script) transport.Outcome {
@@ -136,6 +153,9 @@ func (h *host) Inspect(ctx context.Context, s *transport.Script) (transport.Fate
 	fate := r.get("fate")
 	if fate.word(3) != "" {
 		s.Trail.Process = fate.word(2) + " " + fate.word(3)
+	}
+	if code, err := strconv.Atoi(r.get("status").word(1)); err == nil {
+		s.Trail.Exit, s.Trail.Blind = &transport.Exited{Code: code}, r.get("status").word(2) == "blind"
 	}
 	switch fate.word(1) {
 	case "running":

@@ -35,6 +35,8 @@ type task struct {
 	terminal, sudo bool
 	// guarded tasks do not start on a host that is shutting down.
 	guarded bool
+	// linger gives output that trails the body a moment to arrive.
+	linger bool
 	// split keeps standard error apart from standard output.
 	split bool
 
@@ -102,7 +104,14 @@ func (h *host) attempt(ctx context.Context, t *task) transport.Outcome {
 	if err != nil {
 		return transport.NeverStarted{Err: err}
 	}
-	defer channel.Close()
+	defer func() {
+		// A hang-up would scatter the script's processes before Kill has listed them.
+		if ctx.Err() != nil && t.kind == kindScript {
+			h.parked = append(h.parked, channel)
+		} else {
+			channel.Close()
+		}
+	}()
 	if t.trail != nil {
 		t.trail.Place, t.trail.Boot = h.dir, h.facts.Status.Boot
 	}
@@ -129,8 +138,8 @@ func (h *host) staging(t *task, errorsGo string) string {
 	} else if t.sudo {
 		sudo = "quiet"
 	}
-	run := fmt.Sprintf("tp_kind=%s tp_sudo=%s tp_errors=%s tp_terminal=%s tp_check=%s tp_next=\ntp_body() {\n%s\n}\n",
-		t.kind, sudo, errorsGo, flag(t.terminal), flag(t.guarded), t.body)
+	run := fmt.Sprintf("tp_kind=%s tp_sudo=%s tp_errors=%s tp_terminal=%s tp_check=%s tp_linger=%s tp_next=\ntp_body() {\n%s\n}\n",
+		t.kind, sudo, errorsGo, flag(t.terminal), flag(t.guarded), flag(t.linger), t.body)
 	steps := []string{`[ -f "$tp_dir/lib" ]`, "tp_write " + shell.Bytes([]byte(run)) + ` >"$tp_f.run"`}
 	if t.stage != "" {
 		steps = append(steps, t.stage)

@@ -29,7 +29,7 @@ func (h *host) Upload(ctx context.Context, t *transport.Transfer) error {
 		}
 	}
 	for rest := s.items; len(rest) > 0; {
-		b := newBatch(t.File, s, source.Contents)
+		b := newBatch(t.File, s)
 		for len(rest) > 0 && !b.full() {
 			if err := b.add(rest[0]); err != nil {
 				return err

@@ -14,7 +14,7 @@ tp_birth() {
 	if [ -r /proc/self/stat ]; then
 		{ read -r tp_line <"/proc/$1/stat"; } 2>/dev/null || return 1
 		# shellcheck disable=SC2086
-		set -- ${tp_line##*) }
+		set -- ${tp_line##*") "}
 		[ "$1" != Z ] || return 1
 		tp_born=$tp_boot/${20}
 	else

@@ -1,7 +1,7 @@
 # The control shell lives as long as a login. It answers questions, stages the
 # files of each step in a private directory, and keeps the run record.
 #
-# A directory is named .tfprov-RUN-LOGIN. It holds "lib", "owner" (this shell),
+# A directory is named .tfprov-RUN-LOGIN. It holds "lib", "owner" (this shell and machine),
 # "lease" (when tfprov was last heard), "closed" (nothing more may start from
 # it) and the files of each script. Claims outlive a lost login, as evidence.
 
@@ -25,7 +25,8 @@ tp_hello() {
 		cat /var/lib/dbus/machine-id || sysctl -n kern.hostuuid || sysctl -n hw.uuid ||
 			ioreg -rd1 -c IOPlatformExpertDevice | grep IOPlatformUUID
 	} 2>/dev/null | tr -cd '0-9A-Za-z-')
-	tp_say machine "$tp_value"
+	tp_machine=$tp_value
+	tp_say machine "$tp_machine"
 	tp_birth $$
 	tp_me="$$ $tp_born"
 	tp_status
@@ -65,7 +66,7 @@ tp_settle() {
 		case $tp_base in *[\'\\!]* | *[[:cntrl:]]*) continue ;; esac
 		tp_new=${tp_base%/}/$tp_name
 		mkdir -m 700 "$tp_new" || continue
-		if echo "$tp_me" >"$tp_new/owner" && {
+		if printf '%s\n' "$tp_me" "$tp_machine" >"$tp_new/owner" && {
 			echo "tp_dir='$tp_new' tp_boot='$tp_boot' tp_systemd=$tp_systemd tp_print=$tp_print" && tp_write "$tp_lib"
 		} >"$tp_new/lib"; then
 			tp_dir=$tp_new
@@ -110,7 +111,7 @@ tp_sweep() {
 	for tp_base; do
 		for tp_old in "${tp_base:-/nonexistent}"/.tfprov-*-*; do
 			tp_mine "$tp_old" || continue
-			{ read -r tp_pid tp_since <"$tp_old/owner"; } 2>/dev/null || continue
+			{ read -r tp_pid tp_since && read -r tp_value; } 2>/dev/null <"$tp_old/owner" || continue
 			tp_then=$tp_since
 			case $tp_old in
 			*/.tfprov-"$tp_run"-*)
@@ -118,6 +119,8 @@ tp_sweep() {
 				tp_tidy "$tp_old"
 				;;
 			*)
+				# On a shared file system, it may belong to a live login on another machine.
+				[ "$tp_value" = "$tp_machine" ] || continue
 				if tp_alive "$tp_pid" "$tp_since" && tp_heard "$tp_old" 86400; then continue; fi
 				tp_close "$tp_old"
 				tp_tidy "$tp_old" || continue
@@ -173,6 +176,7 @@ tp_inspect() {
 		else
 			{ read -r tp_pid tp_since <"$1.pid"; } 2>/dev/null
 			tp_say fate over "${tp_pid:-$2}" "${tp_since:-$3}"
+			if { read -r tp_line <"$1.rc"; } 2>/dev/null; then tp_say status "$tp_line"; fi
 			tp_forget "$1"
 		fi
 		;;

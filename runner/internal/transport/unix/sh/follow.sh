@@ -11,7 +11,7 @@ tp_follow() {
 		tp_poll "$1" "$tp_pause" || break
 	done
 	while tp_poll "$1" 0.2; do :; done
-	if { read -r tp_code <"$1.rc"; } 2>/dev/null; then tp_say result "$tp_code"; else tp_say gone; fi
+	if { read -r tp_code tp_line <"$1.rc"; } 2>/dev/null; then tp_say result "$tp_code"; else tp_say gone; fi
 }
 
 tp_poll() {

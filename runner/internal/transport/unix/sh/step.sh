@@ -5,7 +5,9 @@
 #   tp_errors    where stderr goes: merged, split, or spooled until the end
 #   tp_terminal  set if the body should get the PTY
 #   tp_check     set if a host that is shutting down must refuse
-#   tp_codes, tp_next, tp_record   the record to store after a good exit
+#   tp_linger    set if the script's output may trail its exit
+#   tp_record    the record, which $tp_next.next replaces after one of $tp_codes,
+#                and $tp_next.else.next after a failure
 # The markers are "start", "exit CODE" and "end", in that order.
 
 tp_outer() {
@@ -41,6 +43,7 @@ tp_outer() {
 
 # tp_relay spares a script and its background jobs a SIGPIPE once the channel is gone.
 tp_relay() {
+	trap '' HUP INT TERM
 	cat 2>/dev/null
 	exec cat >/dev/null
 }
@@ -50,7 +53,7 @@ tp_endure() { trap : HUP INT PIPE TERM; }
 
 tp_attend() {
 	tp_endure
-	set -- /bin/sh "$tp_dir/lib" "$tp_tag" tp_inner "$tp_owner"
+	set -- /bin/sh "$tp_dir/lib" "$tp_tag" tp_inner "$tp_owner" "$HOME"
 	if [ -z "$tp_sudo" ] || [ "$(id -u)" = 0 ]; then
 		tp_inner
 	elif ! command -v sudo >/dev/null 2>&1; then
@@ -69,7 +72,25 @@ tp_end() {
 	{ read -r tp_line <"$tp_dir/recent"; } 2>/dev/null || tp_line=''
 	if [ "$tp_line" = "$tp_sum" ]; then tp_login=same; else tp_login=changed; fi
 	[ "$tp_errors" != split ] || tp_say end >&2
+	if [ -n "$tp_terminal" ] && [ -t 0 ] && tp_foreground; then
+		# When this shell, the session's leader, dies, the terminal's foreground
+		# group is hung up on. The script's background jobs must not be in it.
+		set -m 2>/dev/null
+		(tp_say end "$tp_login" && kill -9 $$)
+	fi
 	tp_say end "$tp_login"
+}
+
+# tp_foreground tests whether this shell's process group has the terminal.
+# shellcheck disable=SC2046,SC2086
+tp_foreground() {
+	if { read -r tp_line <"/proc/$$/stat"; } 2>/dev/null; then
+		set -- ${tp_line##*") "}
+		[ "$3" = "$6" ]
+	else
+		set -- $(ps -o pgid= -o tpgid= -p $$ 2>/dev/null)
+		[ $# = 2 ] && [ "$1" = "$2" ]
+	fi
 }
 
 tp_inner() {
@@ -81,11 +102,7 @@ tp_inner() {
 		if [ /bin/sh -ef /bin/busybox ] || [ /bin/sh -ef /usr/bin/busybox ] || ! stty -icanon min 0 time 0 2>/dev/null; then
 			tp_say typing
 		fi
-		# In a process group of their own, the script's background jobs are not
-		# hung up on when this shell, the session's leader, exits.
-		set -m 2>/dev/null
-		(tp_perform)
-		set +m
+		tp_perform
 	elif [ -f "$tp_f.in" ]; then
 		tp_perform <"$tp_f.in"
 	elif [ "$tp_kind" = job ] && [ ! -t 0 ]; then
@@ -129,21 +146,34 @@ tp_perform() {
 
 # tp_work runs the body with descriptor 4 as its stderr, and settles its affairs.
 tp_work() {
+	tp_blind=''
+	[ ! -t 0 ] || tp_blind=blind
 	# This shell's own "Killed" is not the script's output.
 	{
 		(tp_body 2>&4 4>&-)
 		tp_code=$? tp_stored=''
+		[ -z "$tp_linger" ] || tp_nap 0.25
+		# Once the terminal is gone, whatever prints fails, and the status proves little.
+		[ ! -t 0 ] || tp_blind=''
 		umask 022
-		if [ -n "$tp_next" ] && [ -f "$tp_next" ]; then
-			case " $tp_codes " in
-			*" $tp_code "*) mv -f "$tp_next" "$tp_record" && tp_stored=stored ;;
-			*) rm -f "$tp_next" ;;
-			esac
-		fi
+		[ -z "$tp_next" ] || tp_promote
 		tp_forget "$tp_f"
-		[ "$tp_kind" = job ] || echo "$tp_code" >"$tp_f.rc"
+		[ "$tp_kind" = job ] || echo "$tp_code $tp_blind" >"$tp_f.rc"
 		[ ! -e "$tp_dir/orphan" ] || rm -rf "$tp_dir"
 	} 2>/dev/null
+}
+
+tp_promote() {
+	case " $tp_codes " in
+	*" $tp_code "*) [ -z "$tp_blind" ] && [ -f "$tp_next.next" ] && mv -f "$tp_next.next" "$tp_record" && tp_stored=stored ;;
+	*)
+		case $tp_code in
+		129 | 137 | 143) ;;
+		*) [ ! -f "$tp_next.else.next" ] || mv -f "$tp_next.else.next" "$tp_record" ;;
+		esac
+		;;
+	esac
+	for tp_file in "$tp_next.next" "$tp_next.else.next"; do [ ! -f "$tp_file" ] || rm -f "$tp_file"; done
 }
 
 # tp_detach starts the script outside the session, and waits until it is safe there.
@@ -169,4 +199,6 @@ tp_tag=$1 tp_f=$tp_dir/$1 tp_owner=${3-}
 tp_endure
 # shellcheck disable=SC1090
 [ $# = 1 ] || . "$tp_f.run"
+# In the paths of a transfer, "~" is the login's home, also under sudo.
+if [ $# = 4 ] && [ "$tp_kind" = job ]; then HOME=$4; fi
 "${2:-tp_outer}"

@@ -16,7 +16,7 @@ tp_open() {
 		set -- "$@" "$tp_path/$tp_stage"
 	done
 	shift "$tp_count"
-	mkdir -m 700 "$@"
+	(umask 077 && mkdir "$@")
 }
 
 # tp_take copies exactly $1 bytes of the input, or fewer if that ends.
@@ -49,7 +49,9 @@ tp_put() {
 		if [ ! -e "$tp_path" ]; then
 			[ -d "${tp_path%/*}" ] || exit 75
 		elif [ -f "$tp_into/${tp_path##*/}" ]; then
-			cat "$tp_path" >"$tp_into/${tp_path##*/}" || return
+			tp_file=$tp_into/${tp_path##*/}
+			chown "$(stat -c %u:%g "$tp_path")" "$tp_file" && chmod "$(stat -c %a "$tp_path")" "$tp_file" &&
+				tp_pour "$tp_path" "$tp_file" || return
 		else
 			mv -f "$tp_path" "$tp_into/" || return
 		fi
@@ -57,8 +59,19 @@ tp_put() {
 }
 
 # tp_pour copies staged file $1 over $2, which keeps its links and attributes.
+# If that fails, as on a full disk, it puts the old contents back.
 tp_pour() {
 	[ -f "$1" ] || exit 75
+	case $2 in /dev/* | /proc/* | /sys/*) ;; *)
+		if [ -f "$2" ] && [ -r "$2" ] && [ -w "$2" ]; then
+			cat "$2" >"$1.old" || return
+			cat "$1" >"$2" && return
+			rm -f "$1"
+			cat "$1.old" >"$2"
+			return 1
+		fi
+		;;
+	esac
 	cat "$1" >"$2"
 }
 
