@@ -63,9 +63,11 @@ tp_forget() {
 }
 
 # tp_phase sets $tp_state to starting, running or stopping, and $tp_due to the
-# seconds until a scheduled reboot, or to "none".
+# seconds until a scheduled reboot, or to "none". Given $1, it spares logind the
+# question if that holds no inhibitor.
 tp_phase() {
 	tp_state=running tp_due=none tp_answer=''
+	if [ $# = 0 ]; then set -- ask; else set -- /run/systemd/inhibit/*; fi
 	[ -z "$tp_systemd" ] || tp_answer=$(systemctl is-system-running 2>/dev/null)
 	case $tp_answer in
 	stopping) tp_state=stopping ;;
@@ -79,7 +81,7 @@ tp_phase() {
 		tp_nologin /run/nologin || tp_nologin /var/run/nologin
 	fi
 	# A delay inhibitor holds a reboot back while systemd still says "running".
-	if [ "$tp_state" != stopping ] && [ -d /run/systemd/system ]; then
+	if [ "$tp_state" != stopping ] && [ "$1" != '/run/systemd/inhibit/*' ] && [ -d /run/systemd/system ]; then
 		case $(busctl --timeout=2 get-property org.freedesktop.login1 /org/freedesktop/login1 \
 			org.freedesktop.login1.Manager PreparingForShutdown 2>/dev/null) in
 		*true) tp_state=stopping ;;

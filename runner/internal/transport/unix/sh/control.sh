@@ -99,7 +99,7 @@ tp_tidy() {
 		if tp_running "${tp_file%.pid}"; then tp_busy=1; fi
 	done
 	for tp_file in "$1"/*.run; do
-		if [ -f "$tp_file" ] && ! tp_running "${tp_file%.run}"; then tp_forget "${tp_file%.run}"; fi
+		if [ -s "$tp_file" ] && ! tp_running "${tp_file%.run}"; then tp_forget "${tp_file%.run}"; fi
 	done
 	[ -z "$tp_busy" ]
 }
@@ -171,7 +171,7 @@ tp_inspect() {
 	*)
 		if [ ! -e "$1.rc" ] && tp_alive "$2" "$3"; then
 			tp_say fate running "$2" "$3"
-		elif [ -f "$1.pid" ] && [ ! -s "$1.pid" ] && [ -f "$1.run" ] && [ ! -e "${1%/*}/closed" ]; then
+		elif [ -f "$1.pid" ] && [ ! -s "$1.pid" ] && [ -s "$1.run" ] && [ ! -e "${1%/*}/closed" ]; then
 			tp_say fate running
 		else
 			{ read -r tp_pid tp_since <"$1.pid"; } 2>/dev/null
