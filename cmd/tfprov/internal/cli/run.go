@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -68,6 +69,10 @@ func (a *app) listRerunnable(ctx context.Context) error {
 }
 
 func (a *app) carryOut(ctx context.Context, p *plan.Plan) error {
+	// A wide run holds much and allocates little, so collecting sooner is cheap.
+	if a.settings.run.Parallelism > 100 && os.Getenv("GOGC") == "" {
+		defer debug.SetGCPercent(debug.SetGCPercent(50))
+	}
 	v := a.view()
 	var finished event.RunFinished
 	err := runner.Run(ctx, p, a.settings.run, func(e event.Event) {

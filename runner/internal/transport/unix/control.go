@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"time"
@@ -46,8 +47,7 @@ func startControl(ctx context.Context, channel transport.Channel, patience time.
 		return nil, err
 	}
 	c := &control{channel: channel, tag: newID(), patience: patience, wake: make(chan struct{}, 1), dead: make(chan struct{})}
-	c.unsent.WriteString("LC_ALL=C; export LC_ALL; set +eu; tp_tag=" + c.tag + "\n")
-	c.unsent.WriteString(controlProgram + "trap tp_gone EXIT; trap exit HUP INT PIPE TERM; tp_say hello\n")
+	c.unsent.WriteString("tp_tag=" + c.tag + "; trap tp_gone EXIT; trap exit HUP INT PIPE TERM; tp_say hello\n")
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	c.stop = stop
 	c.workers.Go(func() { c.write(life) })
@@ -97,7 +97,7 @@ func (c *control) await(ctx context.Context, r *request) error {
 }
 
 func (c *control) write(ctx context.Context) {
-	for {
+	for program := controlProgram; ; program = "" {
 		select {
 		case <-c.dead:
 			return
@@ -108,11 +108,17 @@ func (c *control) write(ctx context.Context) {
 		c.unsent.Reset()
 		c.mu.Unlock()
 		// The reader learns of the failure too, and knows more about it.
-		if c.channel.Send(ctx, strings.NewReader(text), false) != nil {
+		if c.channel.Send(ctx, io.MultiReader(trickle{strings.NewReader(program)}, strings.NewReader(text)), false) != nil {
 			return
 		}
 	}
 }
+
+// trickle reads in small pieces. An SSH connection keeps buffers as large as
+// its largest packet, which adds up over a thousand hosts.
+type trickle struct{ io.Reader }
+
+func (t trickle) Read(p []byte) (int, error) { return t.Reader.Read(p[:min(len(p), 2000)]) }
 
 func (c *control) read(ctx context.Context) {
 	outcome := c.channel.Wait(ctx, newFrames(c.tag, c.onData, c.onMarker), writerFunc(c.onNoise))

@@ -11,7 +11,7 @@ import (
 var sources embed.FS
 
 var (
-	controlProgram  = program("common", "control", "record") + "tp_lib=" + shell.Bytes([]byte(program("common", "step"))) + "\n"
+	controlProgram  = "LC_ALL=C; export LC_ALL; set +eu\n" + program("common", "control", "record") + "tp_lib=" + shell.Bytes([]byte(program("common", "step"))) + "\n"
 	followProgram   = program("follow")
 	surveyProgram   = program("survey")
 	uploadProgram   = program("upload")
