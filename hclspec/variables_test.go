@@ -114,6 +114,18 @@ provisioner "local-exec" {
 	wantMarked(t, source, diagsHere(t, hclspec.Options{Vars: vars("port=x", "env=test")}))
 }
 
+func TestAMissingValueIsReportedOnce(t *testing.T) {
+	source := `
+locals { url = "http://${var.web}" } #! gives var.web a value. Did you mean "web_ip"?
+provisioner "local-exec" {
+  command = "${var.web} ${self.id}" #! No value for self
+  name    = "${local.url} ${self.id} ${var.db}" #! gives var.db a value
+}` + echo("var.web")
+	enter(t, mainFile(source))
+	wantMarked(t, source, diagsHere(t, hclspec.Options{Environ: []string{"TFPROV_VAR_key=1", "TFPROV_VAR_web_ip=1"}}))
+	wantDiags(t, diagsHere(t, hclspec.Options{Environ: []string{"TFPROV_SELF={\"id\":1}"}}), "var.web cannot come", "var.db cannot come")
+}
+
 func TestLocalsCannotDoubleWithoutEnd(t *testing.T) {
 	source := "locals {\nv0 = 1\n"
 	for i := range 60 {

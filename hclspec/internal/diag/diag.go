@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/agext/levenshtein"
 	"github.com/hashicorp/hcl/v2"
 )
 
@@ -26,19 +25,25 @@ func Warning(at hcl.Range, summary, format string, args ...any) hcl.Diagnostics 
 	return diags
 }
 
-// Suggest returns a sentence, with a space in front, that names the candidate
-// nearest to given. It is empty if none is near.
-func Suggest(given string, candidates []string) string {
-	best, bound := "", min(3, len(given))+len(given)/12
-	for _, c := range slices.Sorted(slices.Values(candidates)) {
-		if d := levenshtein.Distance(given, c, nil); d < bound && c != given {
-			best, bound = c, d
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return fmt.Sprintf(" Did you mean %q?", best)
+// Lack is [Error] for a missing value, which one remedy supplies to every place
+// that refers to it.
+func Lack(at hcl.Range, summary, format string, args ...any) hcl.Diagnostics {
+	diags := Error(at, summary, format, args...)
+	diags[0].Extra = lack(diags[0].Detail)
+	return diags
+}
+
+type lack string
+
+// FirstLacks keeps only the first report of each [Lack].
+func FirstLacks(diags hcl.Diagnostics) hcl.Diagnostics {
+	seen := map[lack]bool{}
+	return slices.DeleteFunc(diags, func(d *hcl.Diagnostic) bool {
+		what, ok := d.Extra.(lack)
+		repeated := ok && seen[what]
+		seen[what] = true
+		return repeated
+	})
 }
 
 // Merge appends those of more that diags does not hold yet. Remembered results

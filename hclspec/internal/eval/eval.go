@@ -122,7 +122,7 @@ func (e *Evaluator) selfFromApply(at hcl.Range) result {
 		case err != nil:
 			e.self = new(failed(diag.Error(at, "Invalid TFPROV_SELF", "%s.", err)))
 		case !set:
-			return failed(diag.Error(at, "No value for self",
+			return failed(diag.Lack(at, "No value for self",
 				"self is the resource being provisioned. Name it with resource = \"TYPE.NAME\" in a target block, "+
 					"or start tfprov from the resource itself. %s", passingForm("NAME")))
 		default:

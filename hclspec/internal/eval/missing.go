@@ -14,7 +14,7 @@ import (
 )
 
 func (e *Evaluator) staleVariable(name string, at hcl.Range) hcl.Diagnostics {
-	return diag.Error(at, "No value for variable inside an apply",
+	return diag.Lack(at, "No value for variable inside an apply",
 		"var.%s cannot come from Terraform's outputs: tfprov is running inside an apply (%s), "+
 			"where they may still describe the previous host. %s", name, e.Sources.stale(), passingForm(name))
 }
@@ -24,7 +24,7 @@ func (e *Evaluator) missingVariable(name string, at hcl.Range) hcl.Diagnostics {
 	rootNames, _ := e.Root.Names(tfmodule.Variable)
 	names := slices.Concat(rootNames, slices.Collect(maps.Keys(outputs)), slices.Collect(maps.Keys(e.Config.Variables)),
 		slices.Collect(maps.Keys(e.flags)), slices.Collect(maps.Keys(e.ownEnv)))
-	return diag.Error(at, "No value for variable", "Nothing gives var.%s a value.%s\n\n%s Or set it with -var or TFPROV_VAR_%[1]s.",
+	return diag.Lack(at, "No value for variable", "Nothing gives var.%s a value.%s\n\n%s Or set it with -var or TFPROV_VAR_%[1]s.",
 		name, diag.Suggest(name, names), e.whyNoOutput(name, outputs))
 }
 
