@@ -42,7 +42,7 @@ func NewLoader(opts Options) *Loader {
 		tracker: sensitive.NewTracker(secrets),
 		parser:  &textfile.Parser{},
 		sources: &eval.Sources{
-			Terraform:   &inputs.Terraform{Program: opts.Terraform, Environ: opts.Environ},
+			Terraform:   &inputs.Terraform{Program: opts.Terraform, Environ: opts.Environ, Waiting: opts.Waiting},
 			OutputsPath: opts.Outputs,
 			StatePath:   opts.State,
 			Stdin:       opts.Stdin,
@@ -131,5 +131,9 @@ func (l *Loader) finish(targets []*plan.Target, diags hcl.Diagnostics) (*plan.Pl
 func (l *Loader) present(diags hcl.Diagnostics) hcl.Diagnostics {
 	var once diag.Collector
 	once.Add("", diags)
-	return l.tracker.Scrub(diag.Sorted(once.All()))
+	return l.tracker.Scrub(diag.FirstLacks(diag.Sorted(once.All())))
 }
+
+// Suggest returns the hint that diagnostics give for a misspelt name: a sentence
+// with a space in front, or nothing if no candidate is near.
+func Suggest(given string, candidates []string) string { return diag.Suggest(given, candidates) }

@@ -2,6 +2,7 @@ package hclspec
 
 import (
 	"io"
+	"time"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -23,6 +24,9 @@ type Options struct {
 	Stdin          io.Reader
 	// Terraform is the program to call. Empty finds terraform or tofu on PATH.
 	Terraform string
+	// Waiting, if set, hears every ten seconds of a call of that program which
+	// has not ended.
+	Waiting func(call string, elapsed time.Duration)
 	// Targets are addresses such as worker or worker["a"]. None selects all.
 	Targets []string
 	Shard   Shard

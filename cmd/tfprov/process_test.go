@@ -121,6 +121,27 @@ func TestSignalEndsAWaitForInput(t *testing.T) {
 	wantExit(t, cmd, out, 1)
 }
 
+func TestSignalEndsAnEvaluation(t *testing.T) {
+	for _, command := range []string{"run", "plan", "validate"} {
+		t.Run(command, func(t *testing.T) {
+			cmd, out := tfprov(t, command)
+			must(t, os.WriteFile(filepath.Join(cmd.Dir, "web.prov.hcl"), []byte(`provisioner "local-exec" { command = file("pipe") }`), 0o644))
+			pipe := filepath.Join(cmd.Dir, "pipe")
+			must(t, syscall.Mkfifo(pipe, 0o600))
+			must(t, cmd.Start())
+			// This returns once tfprov is reading, which it then does for ever.
+			writer, err := os.OpenFile(pipe, os.O_WRONLY, 0)
+			must(t, err)
+			defer writer.Close()
+			must(t, cmd.Process.Signal(syscall.SIGINT))
+			wantExit(t, cmd, out, 1)
+			if text := out.String(); !strings.Contains(text, "Interrupt received.") || strings.Contains(text, "Success") {
+				t.Errorf("it printed %q", text)
+			}
+		})
+	}
+}
+
 func TestRunOutlivesItsReader(t *testing.T) {
 	// yes must still die of SIGPIPE, and not inherit its being ignored.
 	cmd, out := tfprov(t, "run", "seq 100000", "{ yes; echo $? > status; } | head -n 1")

@@ -2,6 +2,7 @@ package inputs
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,9 +25,16 @@ type Terraform struct {
 	Program string   // empty means terraform, else tofu, on PATH
 	Dir     string   // empty means the working directory
 	Environ []string // as os.Environ
+	// Waiting, if set, hears at intervals of a call that has not ended.
+	Waiting func(call string, elapsed time.Duration)
 
+	// patience is the length of those intervals. Zero means ten seconds.
+	patience     time.Duration
 	output, show answer
 }
+
+// maxIntervals is the deadline of a call, whose backend may never answer.
+const maxIntervals = 60
 
 type answer struct {
 	once  sync.Once
@@ -77,8 +85,10 @@ func (t *Terraform) run(ctx context.Context, args []string) (*State, error) {
 	cmd.Dir, cmd.Stdout, cmd.Stderr = t.Dir, stdout, stderr
 	cmd.Env = slices.DeleteFunc(slices.Clone(t.Environ), disturbs)
 	cmd.WaitDelay = 2 * time.Second // a wrapper's child may keep the pipes open
-	err = cmd.Run()
+	late, err := t.watch(cmd, name, stop)
 	switch {
+	case late > 0:
+		return nil, fmt.Errorf("%s gave no answer within %s; check that it can reach its backend, or save what it prints and use -outputs or -state", name, late)
 	case ctx.Err() != nil:
 		return nil, fmt.Errorf("%s was stopped: %w", name, ctx.Err())
 	case stdout.overflowed:
@@ -91,6 +101,25 @@ func (t *Terraform) run(ctx context.Context, args []string) (*State, error) {
 		return nil, fmt.Errorf("%s failed (%w):\n\n%s", name, err, message)
 	}
 	return parseState(stdout.data, "what "+name+" printed")
+}
+
+// watch runs cmd, and stops it at its deadline, which it then returns.
+func (t *Terraform) watch(cmd *exec.Cmd, name string, stop func()) (late time.Duration, err error) {
+	done := make(chan error, 1)
+	go func() { done <- cmd.Run() }()
+	interval := cmp.Or(t.patience, 10*time.Second)
+	for elapsed := interval; elapsed <= maxIntervals*interval; elapsed += interval {
+		select {
+		case err := <-done:
+			return 0, err
+		case <-time.After(interval):
+			if t.Waiting != nil {
+				t.Waiting(name, elapsed)
+			}
+		}
+	}
+	stop()
+	return maxIntervals * interval, <-done
 }
 
 // disturbs reports whether a setting would add arguments, or bury an error in logs.

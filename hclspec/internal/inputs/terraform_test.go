@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -64,6 +65,18 @@ func TestProgramFailures(t *testing.T) {
 	t.Setenv("PATH", dir)
 	if _, err := new(Terraform).Outputs(t.Context()); err == nil || !strings.Contains(err.Error(), "neither terraform nor tofu") {
 		t.Errorf("no program gave %v", err)
+	}
+}
+
+func TestAProgramThatHangsIsNamedAndStopped(t *testing.T) {
+	var heard string
+	tf := &Terraform{
+		Program: write(t, t.TempDir(), "hangs", "#!/bin/sh\nexec sleep 600\n"), patience: time.Millisecond,
+		Waiting: func(call string, _ time.Duration) { heard = call },
+	}
+	_, err := tf.Outputs(t.Context())
+	if want := `"hangs output -json"`; heard != want || err == nil || !strings.Contains(err.Error(), want+" gave no answer within 60ms") {
+		t.Errorf("heard of %s, and got %v", heard, err)
 	}
 }
 

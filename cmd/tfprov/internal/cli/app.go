@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -57,6 +57,7 @@ func (a *app) start(ctx context.Context) error {
 	}
 	s.load.Environ = os.Environ()
 	s.load.Stdin = interruptible{ctx, os.Stdin}
+	s.load.Waiting = func(call string, elapsed time.Duration) { a.view().Waiting(call, elapsed) }
 	if a.command.takesPaths() {
 		s.load.Paths = a.args
 	}
@@ -99,12 +100,18 @@ func (a *app) viewOptions() view.Options {
 	return opts
 }
 
-// check shows the loader's diagnostics, and fails if one is an error.
-func (a *app) check(ctx context.Context, diags hcl.Diagnostics) error {
-	if err := ctx.Err(); err != nil {
+// load runs a call of the loader and shows its diagnostics. It fails if one is
+// an error. What call sets is usable only if it returns nil or errReported.
+func (a *app) load(ctx context.Context, call func() hcl.Diagnostics) error {
+	var diags hcl.Diagnostics
+	if err := await(ctx, func() { diags = call() }); err != nil {
 		return err
 	}
-	a.view().Diagnostics(diags, a.loader.Files())
+	return a.show(diags, a.loader.Files())
+}
+
+func (a *app) show(diags hcl.Diagnostics, files map[string]*hcl.File) error {
+	a.view().Diagnostics(diags, files)
 	if diags.HasErrors() {
 		return errReported
 	}
@@ -129,30 +136,4 @@ func cause(err error) error {
 		return pathErr.Err
 	}
 	return err
-}
-
-// interruptible is a reader that gives up when its context ends, so that an
-// interrupt is obeyed while tfprov waits for input.
-type interruptible struct {
-	ctx context.Context
-	r   io.Reader
-}
-
-func (i interruptible) Read(p []byte) (int, error) {
-	var (
-		n    int
-		err  error
-		buf  = make([]byte, min(len(p), 64<<10))
-		done = make(chan struct{})
-	)
-	go func() {
-		n, err = i.r.Read(buf)
-		close(done)
-	}()
-	select {
-	case <-done:
-		return copy(p, buf[:n]), err
-	case <-i.ctx.Done():
-		return 0, i.ctx.Err()
-	}
 }

@@ -33,6 +33,8 @@ func (a *app) console(ctx context.Context) error {
 	for {
 		expression, err := readExpression(read)
 		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
 		case errors.Is(err, io.EOF) || expression == "exit":
 			return outcome
 		case err != nil:
@@ -40,8 +42,11 @@ func (a *app) console(ctx context.Context) error {
 		case expression == "help":
 			a.view().Value(consoleHelp)
 		case expression != "":
-			value, diags := a.loader.Evaluate(ctx, expression)
-			if err := a.check(ctx, diags); err == nil {
+			var value string
+			if err := a.load(ctx, func() (diags hcl.Diagnostics) {
+				value, diags = a.loader.Evaluate(ctx, expression)
+				return diags
+			}); err == nil {
 				a.view().Value(value)
 			} else if !interactive {
 				outcome = err

@@ -37,7 +37,7 @@ func (a *app) format(ctx context.Context) error {
 		}
 	}
 	names, diags := hclspec.FindFiles(paths)
-	outcome := a.check(ctx, diags)
+	outcome := a.show(diags, nil)
 	for _, name := range names {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -90,11 +90,7 @@ func (a *app) readFormatted(name string, r io.Reader) (src, formatted []byte, er
 		return nil, nil, fmt.Errorf("the input is larger than %d MiB", maxInput>>20)
 	}
 	formatted, file, diags := hclspec.Format(name, src)
-	a.view().Diagnostics(diags, map[string]*hcl.File{name: file})
-	if diags.HasErrors() {
-		return nil, nil, errReported
-	}
-	return src, formatted, nil
+	return src, formatted, a.show(diags, map[string]*hcl.File{name: file})
 }
 
 // showChange names a file that is not as it should be, which fails under -check.

@@ -8,8 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agext/levenshtein"
 	urfave "github.com/urfave/cli/v3"
+
+	"tfprov/hclspec"
 )
 
 // parse fills in the command, its operands and the settings.
@@ -173,15 +174,5 @@ func unknownCommand(name string) error {
 
 // didYouMean returns a sentence and a space, or nothing if no candidate is near.
 func didYouMean(typed string, candidates []string) string {
-	hint, nearest := "", 3
-	for _, candidate := range candidates {
-		distance := levenshtein.Distance(typed, candidate, nil)
-		if len(typed) > 3 && strings.HasPrefix(candidate, typed) {
-			distance = min(distance, 2)
-		}
-		if distance < nearest && distance < len(typed) {
-			hint, nearest = fmt.Sprintf("Did you mean %q? ", candidate), distance
-		}
-	}
-	return hint
+	return strings.TrimLeft(hclspec.Suggest(typed, candidates)+" ", " ")
 }

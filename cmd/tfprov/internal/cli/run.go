@@ -8,32 +8,39 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
+
 	"tfprov/cmd/tfprov/internal/view"
+	"tfprov/hclspec"
 	"tfprov/hclspec/plan"
 	"tfprov/runner"
 	"tfprov/runner/event"
 )
 
-func (a *app) run(ctx context.Context) error {
-	p, diags := a.loader.Plan(ctx)
-	if err := a.check(ctx, diags); err != nil {
-		return err
-	}
-	return a.carryOut(ctx, p)
-}
+func (a *app) run(ctx context.Context) error { return a.withPlan(ctx, a.carryOut) }
 
-func (a *app) plan(ctx context.Context) error {
-	p, diags := a.loader.Plan(ctx)
-	if err := a.check(ctx, diags); err != nil {
+func (a *app) plan(ctx context.Context) error { return a.withPlan(ctx, a.preview) }
+
+func (a *app) withPlan(ctx context.Context, use func(context.Context, *plan.Plan) error) error {
+	var p *plan.Plan
+	if err := a.load(ctx, func() (diags hcl.Diagnostics) {
+		p, diags = a.loader.Plan(ctx)
+		return diags
+	}); err != nil {
 		return err
 	}
-	return a.preview(ctx, p)
+	return use(ctx, p)
 }
 
 func (a *app) validate(ctx context.Context) error {
-	diags := a.loader.Validate()
-	err := a.check(ctx, diags)
-	a.view().Validated(diags)
+	var diags hcl.Diagnostics
+	err := a.load(ctx, func() hcl.Diagnostics {
+		diags = a.loader.Validate()
+		return diags
+	})
+	if err == nil || errors.Is(err, errReported) {
+		a.view().Validated(diags)
+	}
 	return err
 }
 
@@ -48,8 +55,14 @@ func (a *app) rerun(ctx context.Context) error {
 	case len(a.args) == 0:
 		return problem("Missing address", `Name a resource or a module, as in "tfprov rerun aws_instance.web". "tfprov rerun -list" shows what can be run.`)
 	}
-	p, sources, diags := a.loader.Rerun(ctx, a.args)
-	if err := a.check(ctx, diags); err != nil {
+	var (
+		p       *plan.Plan
+		sources []hclspec.VariableSource
+	)
+	if err := a.load(ctx, func() (diags hcl.Diagnostics) {
+		p, sources, diags = a.loader.Rerun(ctx, a.args)
+		return diags
+	}); err != nil {
 		return err
 	}
 	a.view().Variables(sources)
@@ -60,8 +73,11 @@ func (a *app) rerun(ctx context.Context) error {
 }
 
 func (a *app) listRerunnable(ctx context.Context) error {
-	resources, diags := a.loader.ListRerunnable(ctx)
-	if err := a.check(ctx, diags); err != nil {
+	var resources []hclspec.Rerunnable
+	if err := a.load(ctx, func() (diags hcl.Diagnostics) {
+		resources, diags = a.loader.ListRerunnable(ctx)
+		return diags
+	}); err != nil {
 		return err
 	}
 	a.view().Rerunnable(resources)

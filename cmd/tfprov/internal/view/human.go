@@ -177,4 +177,6 @@ func (h *human) retry(r Retry) {
 	h.screen.print("\n", h.line("", r.introduction()), h.line(bold, "  "+r.command()))
 }
 
+func (h *human) waiting(text string) { h.screen.printError(text, "\n") }
+
 func (h *human) interrupted(text string) { h.screen.printError("\n", text, "\n") }

@@ -170,6 +170,8 @@ func (j *jsonFormat) retry(r Retry) {
 	j.send(message{Type: "retry", Message: j.text(r.introduction() + " " + r.command()), Retry: &retry{j.texts(r.Command), r.Resumes, j.texts(r.Needs)}})
 }
 
+func (j *jsonFormat) waiting(text string) { j.send(message{Type: "waiting", Message: text}) }
+
 func (j *jsonFormat) interrupted(text string) {
 	j.send(message{Type: "interrupt", Level: "warn", Message: text})
 }

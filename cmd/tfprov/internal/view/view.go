@@ -9,6 +9,7 @@ package view
 import (
 	"io"
 	"log/slog"
+	"time"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -48,6 +49,7 @@ type format interface {
 	rerunnable([]hclspec.Rerunnable)
 	retry(Retry)
 	interrupted(text string)
+	waiting(text string)
 }
 
 // View prints what one command reports. It is safe for concurrent use.
@@ -132,6 +134,11 @@ func (v *View) Rerunnable(resources []hclspec.Rerunnable) { v.format.rerunnable(
 
 // Retry says how to go on after a failed run.
 func (v *View) Retry(retry Retry) { v.format.retry(retry) }
+
+// Waiting says that a call of Terraform is taking long.
+func (v *View) Waiting(call string, elapsed time.Duration) {
+	v.format.waiting(defuse(plain("Still waiting for "+call+"... ["+clock(elapsed)+" elapsed]", v.opts.Secrets)))
+}
 
 // Interrupted acknowledges the first signal.
 func (v *View) Interrupted() {

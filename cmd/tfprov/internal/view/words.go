@@ -124,8 +124,7 @@ func reasonOf(e event.InstanceFinished) string {
 }
 
 func stillProvisioning(e event.Heartbeat) string {
-	elapsed := int(e.Elapsed.Round(time.Second).Seconds())
-	text := fmt.Sprintf("Still provisioning... [%02dm%02ds elapsed", elapsed/60, elapsed%60)
+	text := "Still provisioning... [" + clock(e.Elapsed) + " elapsed"
 	if e.Waiting != "" {
 		text += ", " + e.Waiting
 	}
@@ -186,6 +185,11 @@ func size(bytes float64) string {
 		}
 	}
 	return fmt.Sprintf("%.1f TiB", bytes/1024)
+}
+
+func clock(d time.Duration) string {
+	n := int(d.Round(time.Second).Seconds())
+	return fmt.Sprintf("%02dm%02ds", n/60, n%60)
 }
 
 func seconds(d time.Duration) string { return d.Round(time.Second).String() }
