@@ -30,7 +30,7 @@ var powersOff = regexp.MustCompile(`(?im)\b(poweroff|halt|Stop-Computer)\b|\bshu
 
 // afterSuccess does what the step's arguments ask for after a valid exit code.
 func (x *script) afterSuccess(ctx context.Context, code int) error {
-	wanted := x.last && x.RemoteExec.Reboot != plan.RebootNever && !*x.rebooted
+	wanted := x.last && x.Reboot != plan.RebootNever && !*x.rebooted
 	if !wanted && !x.tolerant() {
 		return nil
 	}
@@ -68,7 +68,7 @@ func (x *script) rebootOnce(ctx context.Context, code int) error {
 		return err
 	}
 	if !found.Leaving {
-		if x.RemoteExec.Reboot == plan.RebootIfRequired && (!windows || code != restartNeeded && code != restartBegun) {
+		if x.Reboot == plan.RebootIfRequired && (!windows || code != restartNeeded && code != restartBegun) {
 			if required, err := x.rebootRequired(ctx); err != nil || !required {
 				return err
 			}
@@ -162,7 +162,7 @@ func (x *script) afterLoss(ctx context.Context, lost transport.Lost, sent *trans
 	case errors.As(lost.Err, new(*session.LoginError)):
 		// The wait for the host has been spent already.
 		err = &stepError{cause: "host did not come back", plain: true, detail: "The connection was lost: " + lost.Err.Error()}
-	case x.RemoteExec.Reboot == plan.RebootAlways:
+	case x.Reboot == plan.RebootAlways:
 		x.report.Notice("Connection lost. The script may still be at work, so tfprov waits and sends no reboot.")
 		if err = x.await(ctx); err == nil {
 			x.report.Warn(rebootedMidway)

@@ -18,12 +18,11 @@ func target(name string, body ...string) string {
 	return fmt.Sprintf("target %q {\n%s\n}\n", name, strings.Join(body, "\n"))
 }
 
-func (r *result) wantCounts(provisioned, failed, skipped int) *result {
+func (r *result) wantCounts(provisioned, failed, skipped int) {
 	r.t.Helper()
 	if s := r.summary; s.Provisioned != provisioned || s.Failed != failed || s.Skipped != skipped || (r.err != nil) != (failed > 0) {
 		r.t.Errorf("got %+v, want %d provisioned, %d failed and %d skipped\n%s", s, provisioned, failed, skipped, r)
 	}
-	return r
 }
 
 func TestFailuresInAFleet(t *testing.T) {

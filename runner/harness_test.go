@@ -217,12 +217,11 @@ func (r *result) wantNote(phrase string) *result {
 	return r
 }
 
-func (r *result) wantNoWarning() *result {
+func (r *result) wantNoWarning() {
 	r.t.Helper()
 	if r.hasNote("warning: ") {
 		r.t.Errorf("unexpected warning\n%s", r)
 	}
-	return r
 }
 
 // onLine returns a [job.on] that acts when a line is printed.

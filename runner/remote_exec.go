@@ -77,12 +77,12 @@ func (s *step) scripts() ([]*script, error) {
 
 // tolerant reports whether the step allows the connection to be lost.
 func (x *script) tolerant() bool {
-	return x.AllowMissingExitStatus || x.ExpectDisconnect || x.RemoteExec.Reboot == plan.RebootAlways
+	return x.AllowMissingExitStatus || x.ExpectDisconnect || x.Reboot == plan.RebootAlways
 }
 
 // watched reports whether anything may follow the script's exit.
 func (x *script) watched() bool {
-	return x.tolerant() || x.RemoteExec.Reboot != plan.RebootNever || len(x.RebootExitCodes) > 0
+	return x.tolerant() || x.Reboot != plan.RebootNever || len(x.RebootExitCodes) > 0
 }
 
 // run runs the script, and again after each reboot that its exit code asks for.
@@ -158,7 +158,7 @@ func (x *script) send(ctx context.Context, host transport.Host) (transport.Outco
 	sent.Stdout, sent.Stderr = x.out.writers()
 	if x.last {
 		state := record.Done
-		if x.tolerant() || x.RemoteExec.Reboot != plan.RebootNever {
+		if x.tolerant() || x.Reboot != plan.RebootNever {
 			state = record.Waiting
 		}
 		sent.Record, sent.FailureRecord = x.journal.offer(x.link, x.index, x.entry(state, x.watch.Before))
@@ -182,7 +182,7 @@ func (x *script) prepare(ctx context.Context) error {
 	if err := x.watch.Begin(ctx); err != nil {
 		return err
 	}
-	if x.RemoteExec.Reboot == plan.RebootAlways {
+	if x.Reboot == plan.RebootAlways {
 		if err := x.watch.Check(); err != nil {
 			return err
 		}

@@ -34,7 +34,7 @@ type step struct {
 // step runs step i and returns nil if the instance may go on.
 func (in *instance) step(ctx context.Context, i int) *event.Failure {
 	written := in.plan.Steps[i]
-	at := in.report.enter(i, written)
+	in.report.enter(i, written)
 	if ctx.Err() != nil {
 		return in.report.failure(context.Cause(ctx), nil, false)
 	}
@@ -44,7 +44,8 @@ func (in *instance) step(ctx context.Context, i int) *event.Failure {
 	}
 	s := &step{instance: in, Step: resolved, index: i, digest: in.fingerprint(ctx, written)}
 	defer s.digest()
-	if at = in.report.enter(i, resolved); resolved.Disabled {
+	at := in.report.enter(i, resolved)
+	if resolved.Disabled {
 		in.run.sink(event.StepSkipped{Step: at, Reason: "enabled is false"})
 		in.run.captures.forfeit(in.plan, written)
 		s.record(ctx, record.Done, transport.Boot{})

@@ -47,6 +47,11 @@ func TestBackgroundJobsOutliveTheStep(t *testing.T) {
 	})
 }
 
+func TestResumableScriptTakesInterrupts(t *testing.T) {
+	t.Parallel()
+	provision(t, realhost.New(t, realhost.Options{}), remote(`trap 'echo caught' INT; kill -INT $$`, "resumable = true")).wantOK("caught")
+}
+
 func TestScriptForms(t *testing.T) {
 	eachHost(t, "ops", func(t *testing.T, host machine.Host) {
 		crlf := filepath.Join(t.TempDir(), "crlf.sh")

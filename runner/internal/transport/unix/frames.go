@@ -36,7 +36,8 @@ func newFrames(tag string, onData func([]byte) error, onMarker func(marker) erro
 func (f *frames) Write(p []byte) (int, error) {
 	rest := p
 	if len(f.held) > 0 {
-		rest, f.held = append(f.held, p...), nil
+		f.held = append(f.held, p...)
+		rest, f.held = f.held, nil
 	}
 	for len(rest) > 0 {
 		start := f.find(rest)

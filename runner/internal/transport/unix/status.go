@@ -44,7 +44,7 @@ func parseStatus(r *reply, boot transport.Boot) transport.Status {
 }
 
 func parseFacts(r *reply) transport.Facts {
-	valid := func(name string) string { return identity.FindString(strings.Join(r.get(name).marker.values(), " ")) }
+	valid := func(name string) string { return identity.FindString(strings.Join(r.get(name).values(), " ")) }
 	// A system container shares its kernel's boot ID, but has a PID 1 of its own.
 	boot := transport.Boot{valid("boot"), valid("init")}
 	local := localBoot()

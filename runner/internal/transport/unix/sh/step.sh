@@ -182,6 +182,8 @@ tp_promote() {
 tp_detach() {
 	set -- /bin/sh "$tp_dir/lib" "$tp_tag" tp_detached
 	if command -v setsid >/dev/null 2>&1; then set -- setsid "$@"; else set -- nohup "$@"; fi
+	# A shell's background job ignores these signals, and so would all that the script starts.
+	! env --default-signal=INT,QUIT true 2>/dev/null || set -- env --default-signal=INT,QUIT "$@"
 	"$@" </dev/null >/dev/null 2>&1 &
 	until [ -s "$tp_f.pid" ] || ! kill -0 $! 2>/dev/null; do tp_nap 0.01; done
 	{ read -r tp_owner <"$tp_f.pid"; } 2>/dev/null && [ "$tp_owner" != barred ] || return
