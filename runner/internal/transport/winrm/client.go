@@ -58,6 +58,9 @@ type client struct {
 	mu     sync.Mutex
 	idle   []*wire
 	closed bool
+	// refused is set once the password has been. A script may have changed it,
+	// and each further request would count towards a lockout.
+	refused error
 }
 
 func newClient(conn *plan.Connection, dial func(context.Context) (net.Conn, error), greeted func()) (*client, error) {
@@ -113,12 +116,20 @@ func (c *client) post(ctx context.Context, request *soap.SoapMessage) (string, e
 		// What broke this wire has probably broken the others.
 		c.dropWires()
 	}
+	if refusal, ok := errors.AsType[*transport.AuthError](err); ok && refusal.Password {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.refused = refusal
+	}
 	return body, err
 }
 
 func (c *client) takeWire(ctx context.Context) (*wire, error) {
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+	c.mu.Lock()
+	refused := c.refused
+	c.mu.Unlock()
+	if err := cmp.Or(context.Cause(ctx), refused); err != nil {
+		return nil, err
 	}
 	for w := c.popWire(); w != nil; w = c.popWire() {
 		if w.failure() == nil && time.Since(w.idleSince) < longestIdle {

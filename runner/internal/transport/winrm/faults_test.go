@@ -162,3 +162,18 @@ func TestChannelOpenedBeforeARebootStartsNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestRefusedPasswordIsNotSentAgain(t *testing.T) {
+	eachAuth(t, func(r *rig) {
+		link := r.login()
+		first, second := r.start(link, "hang"), r.start(link, "hang")
+		r.host.Inject(winhost.Fault{Kind: winhost.Unauthorized, Times: -1})
+		r.wantLost(first.Wait(r.Context(), io.Discard, io.Discard), true, "HTTP 401")
+		before := r.host.Counters().Connections
+		r.wantLost(second.Wait(r.Context(), io.Discard, io.Discard), true, "HTTP 401")
+		link.Close()
+		if more := r.host.Counters().Connections - before; more != 0 {
+			r.Errorf("%d more logins were tried", more)
+		}
+	})
+}
