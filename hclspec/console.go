@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"tfprov/hclspec/internal/eval"
 	"tfprov/hclspec/internal/textfile"
@@ -21,6 +23,7 @@ type console struct {
 
 // Evaluate returns the value of an expression as HCL text, with sensitive
 // parts masked. It may be called many times, and needs no .prov.hcl file.
+// As in Terraform's console, type(x) gives the type of x.
 func (l *Loader) Evaluate(ctx context.Context, expression string) (string, hcl.Diagnostics) {
 	l.sources.Context = ctx
 	if l.console == nil {
@@ -33,11 +36,17 @@ func (l *Loader) Evaluate(ctx context.Context, expression string) (string, hcl.D
 	if diags.HasErrors() {
 		return "", l.present(diags)
 	}
-	value, holdsShort, diags := l.console.evaluator.Scope().Argument(expr)
-	if diags.HasErrors() {
-		return "", l.present(diags)
+	call, asksType := expr.(*hclsyntax.FunctionCallExpr)
+	if asksType = asksType && call.Name == "type" && len(call.Args) == 1; asksType {
+		expr = call.Args[0]
 	}
-	diags = l.present(diags)
+	value, holdsShort, diags := l.console.evaluator.Scope().Argument(expr)
+	switch diags = l.present(diags); {
+	case diags.HasErrors():
+		return "", diags
+	case asksType:
+		return typeexpr.TypeString(value.Type()), diags
+	}
 	return l.tracker.Show(value, holdsShort), diags
 }
 

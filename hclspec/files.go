@@ -94,6 +94,14 @@ func (l *Loader) readConfig(required bool) (*config.Config, hcl.Diagnostics) {
 	return cfg, diags
 }
 
+// warnIfIdle adds to diags, if they hold no error, that cfg has no step at all.
+func warnIfIdle(cfg *config.Config, diags hcl.Diagnostics) hcl.Diagnostics {
+	if diags.HasErrors() || slices.ContainsFunc(cfg.Targets, func(t *config.Target) bool { return len(t.Provisioners) > 0 }) {
+		return diags
+	}
+	return append(diags, diag.Warning(hcl.Range{}, "No provisioners", "The files hold no provisioner block, so nothing runs.")...)
+}
+
 func (l *Loader) parseConfig(path string) (*hcl.File, hcl.Diagnostics) {
 	switch filepath.Ext(path) {
 	case ".tf", ".tofu":

@@ -17,6 +17,7 @@ import (
 	"tfprov/hclspec/internal/eval"
 	"tfprov/hclspec/internal/inputs"
 	"tfprov/hclspec/internal/planner"
+	"tfprov/hclspec/internal/schema"
 	"tfprov/hclspec/internal/sensitive"
 	"tfprov/hclspec/internal/textfile"
 	"tfprov/hclspec/plan"
@@ -31,6 +32,8 @@ type Loader struct {
 	parser  *textfile.Parser
 	sources *eval.Sources
 	console *console
+
+	rootVariables []VariableSource
 }
 
 // NewLoader returns a loader that has read nothing yet.
@@ -65,6 +68,10 @@ func (l *Loader) Files() map[string]*hcl.File {
 // [NewLoader] on, and the one in every plan.
 func (l *Loader) Secrets() *secret.Set { return l.secrets }
 
+// RootVariables says where each variable of the Terraform root module that the
+// last plan used came from, sorted by name. The apply may have had other values.
+func (l *Loader) RootVariables() []VariableSource { return l.rootVariables }
+
 // Plan evaluates the selected instances.
 func (l *Loader) Plan(ctx context.Context) (*plan.Plan, hcl.Diagnostics) {
 	l.sources.Context = ctx
@@ -77,7 +84,7 @@ func (l *Loader) Plan(ctx context.Context) (*plan.Plan, hcl.Diagnostics) {
 		return nil, l.present(diags)
 	}
 	targets, more := l.planner(e).Plan()
-	return l.finish(targets, slices.Concat(diags, more, e.UnusedFlags()))
+	return l.finish(e, targets, warnIfIdle(cfg, slices.Concat(diags, more)))
 }
 
 // Validate checks the files without Terraform, values or hosts.
@@ -87,7 +94,7 @@ func (l *Loader) Validate() hcl.Diagnostics {
 		return l.present(diags)
 	}
 	e, more := l.evaluator(eval.Options{Config: cfg, Checking: true})
-	return l.present(slices.Concat(diags, more, l.planner(e).Validate()))
+	return l.present(warnIfIdle(cfg, slices.Concat(diags, more, l.planner(e).Validate())))
 }
 
 // evaluator completes opts with what the loader holds.
@@ -120,8 +127,12 @@ func (l *Loader) planner(e *eval.Evaluator) *planner.Planner {
 	})
 }
 
-func (l *Loader) finish(targets []*plan.Target, diags hcl.Diagnostics) (*plan.Plan, hcl.Diagnostics) {
-	if diags = l.present(diags); diags.HasErrors() {
+func (l *Loader) finish(e *eval.Evaluator, targets []*plan.Target, diags hcl.Diagnostics) (*plan.Plan, hcl.Diagnostics) {
+	l.rootVariables = nil
+	for _, used := range e.Root.UsedVariables() {
+		l.rootVariables = append(l.rootVariables, VariableSource{used.Name, used.Origin})
+	}
+	if diags = l.present(append(diags, e.UnusedFlags()...)); diags.HasErrors() {
 		return nil, diags
 	}
 	return &plan.Plan{Targets: targets, Destroy: l.opts.Destroy, Secrets: l.secrets}, diags
@@ -133,6 +144,10 @@ func (l *Loader) present(diags hcl.Diagnostics) hcl.Diagnostics {
 	once.Add("", diags)
 	return l.tracker.Scrub(diag.FirstLacks(diag.Sorted(once.All())))
 }
+
+// BlockArguments returns the names of the arguments of every block, sorted, by
+// the block's header, such as `connection` or `provisioner "file"`.
+func BlockArguments() map[string][]string { return schema.ByBlock() }
 
 // Suggest returns the hint that diagnostics give for a misspelt name: a sentence
 // with a space in front, or nothing if no candidate is near.

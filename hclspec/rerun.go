@@ -12,26 +12,16 @@ import (
 )
 
 // Rerun plans the provisioners that the addressed resources, or all those in
-// the addressed modules, have in their .tf files. It also says where each root
-// variable that was used came from, sorted by name.
-func (l *Loader) Rerun(ctx context.Context, addresses []string) (*plan.Plan, []VariableSource, hcl.Diagnostics) {
+// the addressed modules, have in their .tf files.
+func (l *Loader) Rerun(ctx context.Context, addresses []string) (*plan.Plan, hcl.Diagnostics) {
 	l.sources.Context = ctx
 	e, diags := l.evaluator(eval.Options{TerraformRules: true})
 	if diags.HasErrors() {
-		return nil, nil, l.present(diags)
+		return nil, l.present(diags)
 	}
 	resources, unresolved := e.Root.Resolve(addresses)
 	targets, more := l.planner(e).Rerun(resources)
-
-	var sources []VariableSource
-	for _, used := range e.Root.UsedVariables() {
-		if used.Origin == "default" {
-			used.Origin = "its default"
-		}
-		sources = append(sources, VariableSource{Name: used.Name, From: used.Origin})
-	}
-	p, diags := l.finish(targets, slices.Concat(diags, unresolved, more, e.UnusedFlags()))
-	return p, sources, diags
+	return l.finish(e, targets, slices.Concat(diags, unresolved, more))
 }
 
 // ListRerunnable returns what [Loader.Rerun] can run, in dependency order.

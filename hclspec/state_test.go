@@ -106,16 +106,17 @@ target "eu" {
 func TestRerun(t *testing.T) {
 	enter(t, terraformFolder("not even read {"))
 	opts := hclspec.Options{State: "state.json", Environ: []string{"TFPROV_VAR_zone=ignored"}}
-	p, sources, diags := hclspec.NewLoader(opts).Rerun(t.Context(), []string{"aws_instance.web[1]", `module.app["us"]`})
+	l := hclspec.NewLoader(opts)
+	p, diags := l.Rerun(t.Context(), []string{"aws_instance.web[1]", `module.app["us"]`})
 	wantDiags(t, diags)
 	equal(t, outline(p), []string{`module.app["us"].aws_instance.db: app us`, "aws_instance.web[1]: w1 1 zone tfvars pw-of-w1"})
-	equal(t, sources, []hclspec.VariableSource{{Name: "zone", From: "terraform.tfvars"}})
+	equal(t, l.RootVariables(), []hclspec.VariableSource{{Name: "zone", From: "terraform.tfvars"}})
 	equal(t, p.Targets[0].Instances[0].File, "db.tf")
 	equal(t, firstStep(p).Source.Block, `resource "aws_instance" "db"`)
 	equal(t, lastStep(p).Arguments[0].Value, "[\n  \"1 zone tfvars (sensitive value)\",\n]")
 
 	opts.Destroy = true
-	p, _, diags = hclspec.NewLoader(opts).Rerun(t.Context(), []string{"aws_instance.web"})
+	p, diags = hclspec.NewLoader(opts).Rerun(t.Context(), []string{"aws_instance.web"})
 	wantDiags(t, diags)
 	equal(t, outline(p), []string{"aws_instance.web[0]: forget w0", "aws_instance.web[1]: forget w1"})
 
@@ -146,7 +147,7 @@ output "ids" { value = { for k, x in terraform_data.x : k => x.output } }`,
 			opts := hclspec.Options{Terraform: program, Environ: os.Environ()}
 			equal(t, outline(planHere(t, opts)), []string{"main: B J"})
 
-			p, _, diags := hclspec.NewLoader(opts).Rerun(t.Context(), []string{"terraform_data.x", "terraform_data.json"})
+			p, diags := hclspec.NewLoader(opts).Rerun(t.Context(), []string{"terraform_data.x", "terraform_data.json"})
 			wantDiags(t, diags)
 			var planned []string
 			for _, line := range outline(p) {

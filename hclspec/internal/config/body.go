@@ -1,42 +1,29 @@
 package config
 
 import (
-	"slices"
-
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"tfprov/hclspec/internal/diag"
 )
 
-// readBody is body.Content, with better words for the habits of Terraform 0.11,
-// which let blocks and maps stand in for each other.
+// readBody is body.Content, with better words for what does not belong.
 func readBody(body hcl.Body, s *hcl.BodySchema) (*hcl.BodyContent, hcl.Diagnostics) {
 	content, diags := body.Content(s)
 	native, ok := body.(*hclsyntax.Body)
 	if !ok || len(diags) == 0 {
 		return content, diags
 	}
-	better := map[hcl.Range]*hcl.Diagnostic{}
+	reword := map[hcl.Range]func(*hcl.Diagnostic){}
 	for name, attr := range native.Attributes {
-		if i := slices.IndexFunc(s.Blocks, func(b hcl.BlockHeaderSchema) bool { return b.Type == name }); i >= 0 {
-			header := name
-			for _, label := range s.Blocks[i].LabelNames {
-				header += ` "` + label + `"`
-			}
-			better[attr.NameRange] = diag.Error(attr.NameRange, "Block written as an argument",
-				"Since Terraform 0.12, %s is a block and takes no equals sign:\n\n  %s {\n    ...\n  }", name, header)[0]
-		}
+		reword[attr.NameRange] = func(d *hcl.Diagnostic) { strayArgument(d, name, s) }
 	}
 	for _, block := range native.Blocks {
-		if slices.Contains(s.Attributes, hcl.AttributeSchema{Name: block.Type}) {
-			better[block.TypeRange] = diag.Error(block.TypeRange, "Argument written as a block",
-				"Since Terraform 0.12, %s is an argument and needs an equals sign:\n\n  %[1]s = {\n    ...\n  }", block.Type)[0]
-		}
+		reword[block.TypeRange] = func(d *hcl.Diagnostic) { strayBlock(d, block.Type, s) }
 	}
-	for i, d := range diags {
-		if d.Subject != nil && better[*d.Subject] != nil {
-			diags[i] = better[*d.Subject]
+	for _, d := range diags {
+		if d.Subject != nil && reword[*d.Subject] != nil {
+			reword[*d.Subject](d)
 		}
 	}
 	return content, diags

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agext/levenshtein"
+	"github.com/hashicorp/hcl/v2"
 )
 
 // Suggest returns a sentence, with a space in front, that names the candidate
@@ -20,7 +21,28 @@ func Suggest(given string, candidates []string) string {
 	if best == "" {
 		return ""
 	}
-	return fmt.Sprintf(" Did you mean %q?", best)
+	return DidYouMean(best)
+}
+
+// DidYouMean is the sentence of [Suggest].
+func DidYouMean(name string) string { return fmt.Sprintf(" Did you mean %q?", name) }
+
+// SetHint replaces the spelling hint in one of HCL's errors, which may be far off.
+func SetHint(d *hcl.Diagnostic, hint string) {
+	fault, _, _ := strings.Cut(d.Detail, " Did you mean ")
+	d.Detail = fault + hint
+}
+
+// FirstFew lists names, or as many as are worth reading.
+func FirstFew(names []string) string {
+	const most = 10
+	switch {
+	case len(names) == 0:
+		return "none"
+	case len(names) > most:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
 }
 
 // slips says how far given is from name. It is near if at most a third of it is

@@ -35,8 +35,8 @@ func checkTargetUses(uses *config.Uses) (diags hcl.Diagnostics) {
 	return diags
 }
 
-// explain rewords HCL's errors about a missing attribute of captured, and drops
-// those that only repeat what checkTargetUses found.
+// explain rewords HCL's errors about a missing attribute of captured or self, and
+// drops those that only repeat what checkTargetUses found.
 func (s *Scope) explain(expr hcl.Expression, diags hcl.Diagnostics) (better hcl.Diagnostics) {
 	uses, found := s.evaluator.Config.Uses(expr), s.evaluator.referencesOf(expr).diags
 	for _, d := range diags {
@@ -54,6 +54,9 @@ func (s *Scope) reword(d *hcl.Diagnostic, missing bool, uses *config.Uses) *hcl.
 			return diag.Error(use.Range, "Unknown captured value", "No earlier step of this instance that will run has capture = %q.%s",
 				use.Name, diag.Suggest(use.Name, slices.Collect(maps.Keys(own.Type().AttributeTypes()))))[0]
 		}
+	}
+	if ref, ok := d.Expression.(*hclsyntax.ScopeTraversalExpr); ok && missing && ref.Traversal.RootName() == "self" && s.bound["self"] == cty.NilVal {
+		return diag.Error(*d.Subject, d.Summary, "%s Here self is only what TFPROV_SELF holds.", d.Detail)[0]
 	}
 	for _, use := range uses.Targets {
 		if missing && use.Name != "" && strings.Contains(d.Detail, strconv.Quote(use.Name)) {

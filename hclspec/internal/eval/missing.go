@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -24,12 +23,11 @@ func (e *Evaluator) missingVariable(name string, at hcl.Range) hcl.Diagnostics {
 	rootNames, _ := e.Root.Names(tfmodule.Variable)
 	names := slices.Concat(rootNames, slices.Collect(maps.Keys(outputs)), slices.Collect(maps.Keys(e.Config.Variables)),
 		slices.Collect(maps.Keys(e.flags)), slices.Collect(maps.Keys(e.ownEnv)))
-	return diag.Lack(at, "No value for variable", "Nothing gives var.%s a value.%s\n\n%s Or set it with -var or TFPROV_VAR_%[1]s.",
+	return diag.Lack(at, "No value for variable", "Nothing gives var.%s a value.%s\n\n%s The value can also come from -var or TFPROV_VAR_%[1]s.",
 		name, diag.Suggest(name, names), e.whyNoOutput(name, outputs))
 }
 
 func (e *Evaluator) whyNoOutput(name string, outputs map[string]cty.Value) string {
-	const mostListed = 12
 	file := e.Sources.outputsFile()
 	switch {
 	case file == "" && !e.Sources.callable():
@@ -44,11 +42,8 @@ func (e *Evaluator) whyNoOutput(name string, outputs map[string]cty.Value) strin
 		return "The root module has an output of that name, but it is null or was added since the last apply. " +
 			"To allow for null, declare the variable with a default."
 	}
-	names := slices.Sorted(maps.Keys(outputs))
-	if len(names) > mostListed {
-		names = append(names[:mostListed], "...")
-	}
-	return fmt.Sprintf("Terraform's outputs (%s) have none of that name; a null output is left out. Add it and apply.", strings.Join(names, ", "))
+	return fmt.Sprintf("Terraform's outputs (%s) have none of that name; a null output is left out. Add it and apply.",
+		diag.FirstFew(slices.Sorted(maps.Keys(outputs))))
 }
 
 // UnusedFlags warns of each -var that nothing declares or refers to.

@@ -105,6 +105,8 @@ func (l *lookup) resolve(ref hcl.Traversal) {
 		l.setMember(root, name, result{value, diags})
 	case root == "target":
 		l.setMember(root, name, failed(e.Config.UnknownTarget(name, at)))
+	case root == "output" || root == "outputs":
+		l.setWhole(root, failed(diag.Error(at, "Unknown name", "A Terraform output is a variable here: write var.%s.", name)))
 	default:
 		l.terraformName(ref, name)
 	}

@@ -43,6 +43,18 @@ func (e *Evaluator) variable(name string, at hcl.Range) (result, bool) {
 	return r, true
 }
 
+// CheckGiven checks the declared variables that a flag or TFPROV_VAR_ sets, used
+// or not: a validation may be there only to guard the run.
+func (e *Evaluator) CheckGiven() (diags hcl.Diagnostics) {
+	for _, name := range slices.Sorted(maps.Keys(e.Config.Variables)) {
+		if _, given := e.explicit(name); given {
+			r, _ := e.variable(name, hcl.Range{})
+			diags = diag.Merge(diags, r.diags)
+		}
+	}
+	return diags
+}
+
 // explicit returns the assignment that outranks outputs, if there is one.
 func (e *Evaluator) explicit(name string) (inputs.Assignment, bool) {
 	if a, ok := e.flags[name]; ok {

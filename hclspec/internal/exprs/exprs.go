@@ -27,6 +27,7 @@ func Evaluate(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnos
 	if e.refusal != nil {
 		return cty.DynamicVal, e.refusal
 	}
+	addHints(diags)
 	return value, diags
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math/big"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -106,10 +107,17 @@ const maxAddress = 64 << 10
 var errAddress = errors.New(`write it as aws_instance.web, aws_instance.web[0], module.app or module.app["eu"].aws_instance.web, ` +
 	`in single quotes if a shell reads it`)
 
-// ParseAddress reads an address as Terraform writes it.
+// bareKey is a key that is not a number, and has no quotes.
+var bareKey = regexp.MustCompile(`\[([^\[\]]*\pL[^\[\]]*|[\d.]+\.\d+\.\d+)\]`)
+
+// ParseAddress reads an address as Terraform writes it, or as a shell leaves it
+// after eating its quotes.
 func ParseAddress(s string) (Address, error) {
 	if len(s) > maxAddress {
 		return Address{}, errAddress
+	}
+	if !strings.Contains(s, `"`) {
+		s = bareKey.ReplaceAllString(s, `["$1"]`)
 	}
 	rest, diags := hclsyntax.ParseTraversalAbs([]byte(s), "", hcl.InitialPos)
 	if diags.HasErrors() {

@@ -16,7 +16,7 @@ const saveHint = `use what "terraform output -json" or "terraform show -json" pr
 
 var (
 	errOneValue = errors.New(`it is a bare value, as "output -json NAME" prints, and has no output names or types; ` +
-		`use "terraform output -json" without a name`)
+		`use "terraform output -json" without a name, or give plain names and values with -var-file`)
 	errPlan = errors.New("it is a plan, which does not hold the values of an apply; apply it, then " + saveHint)
 
 	colour = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")

@@ -133,7 +133,10 @@ func TestAddresses(t *testing.T) {
 			t.Errorf("%s became %s, %v", s, a, err)
 		}
 	}
-	for _, s := range []string{"", "a", "module", "data.a", "a.b.c", "a.b[k]", "a.b[1.5]", "a.b[0][1]", "module.m[0][1]", "module.m.a"} {
+	if a, err := ParseAddress("module.m[eu-1].module.n[10.0.0.1].a.b[0]"); err != nil || a.String() != `module.m["eu-1"].module.n["10.0.0.1"].a.b[0]` {
+		t.Errorf("keys without their quotes became %s, %v", a, err)
+	}
+	for _, s := range []string{"", "a", "module", "data.a", "a.b.c", "a.b[1.5]", "a.b[0][1]", "module.m[0][1]", "module.m.a"} {
 		if a, err := ParseAddress(s); err == nil {
 			t.Errorf("%s was read as %s", s, a)
 		}

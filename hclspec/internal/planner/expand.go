@@ -152,8 +152,20 @@ func (p *Planner) early(scope *eval.Scope, name string, expr hcl.Expression) (ct
 	return value, diags
 }
 
+const notKnownSummary = "Value not known"
+
 func notKnown(name string, expr hcl.Expression) hcl.Diagnostics {
-	return diag.Error(expr.Range(), "Value not known", "%s depends on something that neither state nor any step provides.", name)
+	return diag.Error(expr.Range(), notKnownSummary, "%s depends on something that neither state nor any step provides.", name)
+}
+
+// withoutEchoes drops the complaints of unknown values if another error can
+// have caused them, as a bad for_each does to each.value.
+func withoutEchoes(diags hcl.Diagnostics) hcl.Diagnostics {
+	causes := slices.DeleteFunc(slices.Clone(diags), func(d *hcl.Diagnostic) bool { return d.Summary == notKnownSummary })
+	if causes.HasErrors() {
+		return causes
+	}
+	return diags
 }
 
 func (p *Planner) checkInstanceCount(n int, at hcl.Range) hcl.Diagnostics {
@@ -218,6 +230,9 @@ func forEachCollection(value cty.Value) (collection cty.Value, problem string) {
 		return cty.DynamicVal, "It is null. For no instances, give an empty map or list."
 	case keyed || ty == cty.DynamicPseudoType:
 		return value, ""
+	case ty == cty.String:
+		return cty.DynamicVal, "It must be a map, or a set or list of strings, not a string. " +
+			"A value from -var or the environment is a string unless a variable block gives it a type, such as list(string)."
 	}
 	set, err := convert.Convert(value, cty.Set(cty.String))
 	switch {

@@ -63,6 +63,7 @@ func New(e *eval.Evaluator, opts Options) *Planner {
 func (p *Planner) Plan() ([]*plan.Target, hcl.Diagnostics) {
 	order, diags := p.eval.Config.Order(p.opts.Destroy)
 	p.diags.Add("", diags)
+	p.diags.Add("", p.eval.CheckGiven())
 	chosen := p.selectTargets(order)
 	p.checkShardable(chosen)
 
@@ -91,7 +92,7 @@ func (p *Planner) finish(targets []*plan.Target) ([]*plan.Target, hcl.Diagnostic
 	}
 	targets = slices.DeleteFunc(targets, func(t *plan.Target) bool { return len(t.Instances) == 0 })
 	p.checkLocalFiles(targets)
-	return targets, p.diags.All()
+	return targets, withoutEchoes(p.diags.All())
 }
 
 // Validate evaluates every step of every target, with an evaluator that is only

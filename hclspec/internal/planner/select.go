@@ -59,7 +59,7 @@ func (p *Planner) find(address string) (*config.Target, *instance, hcl.Diagnosti
 	}
 	name, _, _ := strings.Cut(address, "[")
 	return nil, nil, diag.Error(hcl.Range{}, "Unknown target", "-target=%s matches nothing.%s The targets are: %s.",
-		address, diag.Suggest(name, names), firstFew(names))
+		address, diag.Suggest(name, names), diag.FirstFew(names))
 }
 
 // findInstance also takes a key whose quotes the shell has eaten.
@@ -77,18 +77,7 @@ func (p *Planner) findInstance(block *config.Target, address, key string) (*conf
 		addresses = append(addresses, in.plan.Address)
 	}
 	return nil, nil, diag.Error(hcl.Range{}, "Unknown instance", "-target=%s matches nothing. The instances of %s are: %s.",
-		address, block.Address(), firstFew(addresses))
-}
-
-func firstFew(names []string) string {
-	const most = 10
-	switch {
-	case len(names) == 0:
-		return "none"
-	case len(names) > most:
-		return strings.Join(names[:most], ", ") + " and " + strconv.Itoa(len(names)-most) + " more"
-	}
-	return strings.Join(names, ", ")
+		address, block.Address(), diag.FirstFew(addresses))
 }
 
 // inShard goes by the key alone. An instance thus stays in its shard as others

@@ -2,6 +2,7 @@
 package schema
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -96,6 +97,27 @@ var (
 
 	everyTarget = []string{"count", "depends_on", "for_each", "max_fail_percentage", "serial"}
 )
+
+// ByBlock returns the sorted arguments of every block, by the block's header.
+func ByBlock() map[string][]string {
+	blocks := map[string][]string{
+		"variable":              Variable,
+		"validation":            Validation,
+		"target":                Target,
+		"connection":            Connection.Names(),
+		`dynamic "provisioner"`: Dynamic,
+	}
+	for kind, arguments := range Provisioners {
+		blocks[fmt.Sprintf("provisioner %q", kind)] = append(arguments.Names(), Keywords...)
+	}
+	for resourceType, names := range Resources {
+		blocks[fmt.Sprintf("resource %q", resourceType)] = names
+	}
+	for header, names := range blocks {
+		blocks[header] = slices.Sorted(slices.Values(names))
+	}
+	return blocks
+}
 
 // Body returns the schema of a body whose arguments are all optional.
 func Body(arguments []string, blocks ...hcl.BlockHeaderSchema) *hcl.BodySchema {

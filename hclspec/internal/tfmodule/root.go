@@ -96,7 +96,7 @@ func (r *Root) Names(kind Kind) ([]string, hcl.Diagnostics) {
 // UsedVariable says where the value of a root variable came from.
 type UsedVariable struct {
 	Name   string
-	Origin string // "default", or as [inputs.Assignment.Origin]
+	Origin string // "its default", or as [inputs.Assignment.Origin]
 }
 
 // UsedVariables lists the root variables evaluated so far, by name.

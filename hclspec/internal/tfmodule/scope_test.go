@@ -113,7 +113,7 @@ func TestRootVariablePrecedence(t *testing.T) {
 		layer.add()
 		root := New(opts)
 		check(t, layer.origin, show(t, root.Scope(), "[var.layered, var.never_null]"), fmt.Sprintf(`["%d","fallback"]`, i))
-		if used := root.UsedVariables(); len(used) != 2 || !strings.HasSuffix(used[0].Origin, layer.origin) || used[1].Origin != "default" {
+		if used := root.UsedVariables(); len(used) != 2 || !strings.HasSuffix(used[0].Origin, layer.origin) || used[1].Origin != "its default" {
 			t.Errorf("%s: the origins are %v", layer.origin, used)
 		}
 	}

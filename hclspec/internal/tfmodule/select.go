@@ -160,6 +160,9 @@ func (r *Root) choose(a inputs.Address, chosen map[*inputs.Instance]bool) hcl.Di
 		return r.absent(a, state, hcl.Range{})
 	case runnable:
 		return nil
+	case len(r.top.config().declared) == 0:
+		return diag.Error(hcl.Range{}, "No Terraform configuration",
+			"The provisioners of %s are in .tf files, and the working directory has none. Name their folder with -chdir.", a)
 	case a.Resource != "":
 		if d, diags := r.moduleAt(a.Module).find(id{resource, a.Resource}, hcl.Range{}); d == nil {
 			return diags

@@ -23,7 +23,7 @@ func TestResolve(t *testing.T) {
 		`aws_instance.db`:                    "! are:\n  module.app[\"eu\"].aws_instance.db\n",
 		`aws_instance.web[2]`:                "! are:\n  aws_instance.web[0]\n  aws_instance.web[1]\n",
 		`module.ap`:                          `! module.app["eu"]`,
-		`aws_instance.node[a]`:               "! in single quotes",
+		`aws_instance.node["a]`:              "! in single quotes",
 		`aws_eip.unapplied`:                  "! is declared, but is not in the state",
 		`aws_eip.counted_since`:              "! has no provisioners",
 		`aws_eip.removed`:                    "! is not declared",

@@ -74,7 +74,7 @@ func (m *module) choose(name string, d *declaration, ty cty.Type) (g given, diag
 		return g, diag.Error(d.at, "No value for required variable", "var.%s in %s has no value and no default. %s", name, m, remedy)
 	}
 	v, diags := exprs.Evaluate(arg.Expr, nil)
-	return given{v, "default", arg.Expr.Range().Ptr()}, diags
+	return given{v, "its default", arg.Expr.Range().Ptr()}, diags
 }
 
 // argument evaluates what the module block gives a variable.

@@ -30,11 +30,9 @@ func (a *app) console(ctx context.Context) error {
 		read = editedLines(load.Stdin)
 	}
 	var outcome error
-	for {
+	for ctx.Err() == nil {
 		expression, err := readExpression(read)
 		switch {
-		case ctx.Err() != nil:
-			return ctx.Err()
 		case errors.Is(err, io.EOF) || expression == "exit":
 			return outcome
 		case err != nil:
@@ -53,6 +51,7 @@ func (a *app) console(ctx context.Context) error {
 			}
 		}
 	}
+	return ctx.Err()
 }
 
 // readExpression reads lines until no bracket or heredoc is left open.
@@ -124,6 +123,9 @@ func editedLines(r io.Reader) lineReader {
 			_ = editor.SetSize(width, height) // fails only if the terminal has gone, which ReadLine reports
 		}
 		editor.SetPrompt(prompt)
-		return editor.ReadLine()
+		if line, err = editor.ReadLine(); err != nil {
+			_, _ = io.WriteString(os.Stdout, "\r\n") // the shell's prompt gets a line of its own
+		}
+		return line, err
 	}
 }

@@ -17,18 +17,19 @@ import (
 	"tfprov/runner/event"
 )
 
-func (a *app) run(ctx context.Context) error { return a.withPlan(ctx, a.carryOut) }
+func (a *app) run(ctx context.Context) error { return a.withPlan(ctx, a.loader.Plan, a.carryOut) }
 
-func (a *app) plan(ctx context.Context) error { return a.withPlan(ctx, a.preview) }
+func (a *app) plan(ctx context.Context) error { return a.withPlan(ctx, a.loader.Plan, a.preview) }
 
-func (a *app) withPlan(ctx context.Context, use func(context.Context, *plan.Plan) error) error {
+func (a *app) withPlan(ctx context.Context, build func(context.Context) (*plan.Plan, hcl.Diagnostics), use func(context.Context, *plan.Plan) error) error {
 	var p *plan.Plan
 	if err := a.load(ctx, func() (diags hcl.Diagnostics) {
-		p, diags = a.loader.Plan(ctx)
+		p, diags = build(ctx)
 		return diags
 	}); err != nil {
 		return err
 	}
+	a.view().Variables(a.loader.RootVariables())
 	return use(ctx, p)
 }
 
@@ -55,21 +56,11 @@ func (a *app) rerun(ctx context.Context) error {
 	case len(a.args) == 0:
 		return problem("Missing address", `Name a resource or a module, as in "tfprov rerun aws_instance.web". "tfprov rerun -list" shows what can be run.`)
 	}
-	var (
-		p       *plan.Plan
-		sources []hclspec.VariableSource
-	)
-	if err := a.load(ctx, func() (diags hcl.Diagnostics) {
-		p, sources, diags = a.loader.Rerun(ctx, a.args)
-		return diags
-	}); err != nil {
-		return err
-	}
-	a.view().Variables(sources)
+	use := a.carryOut
 	if a.settings.planOnly {
-		return a.preview(ctx, p)
+		use = a.preview
 	}
-	return a.carryOut(ctx, p)
+	return a.withPlan(ctx, func(ctx context.Context) (*plan.Plan, hcl.Diagnostics) { return a.loader.Rerun(ctx, a.args) }, use)
 }
 
 func (a *app) listRerunnable(ctx context.Context) error {
