@@ -31,6 +31,11 @@ const (
 	HostKeyNone      HostKeyPolicy = "none"
 )
 
+// HostKeyPolicies lists the policies as users write them.
+func HostKeyPolicies() []string {
+	return []string{string(HostKeyPin), string(HostKeyAcceptNew), string(HostKeyStrict), string(HostKeyNone)}
+}
+
 // Connection is a merged connection block. It is comparable: equal values can
 // share a login.
 type Connection struct {

@@ -44,8 +44,7 @@ func (d *Connections) Decode(block Block) (*plan.Connection, hcl.Diagnostics) {
 		SSHConfig:        r.localPath("ssh_config", r.text("ssh_config")),
 		KnownHosts:       r.localPath("known_hosts", r.text("known_hosts")),
 	}
-	policy := r.oneOf("host_key_policy",
-		string(plan.HostKeyPin), string(plan.HostKeyAcceptNew), string(plan.HostKeyStrict), string(plan.HostKeyNone))
+	policy := r.oneOf("host_key_policy", plan.HostKeyPolicies()...)
 	c.HostKeyPolicy = cmp.Or(plan.HostKeyPolicy(policy), d.HostKeyPolicy, plan.HostKeyPin)
 
 	c.Endpoint = r.endpoint("")

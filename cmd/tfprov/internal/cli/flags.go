@@ -91,8 +91,7 @@ var (
 	recordFlag      = switchFlag("record", "Keep run records; -record=false does not", func(s *settings, on bool) { s.run.NoRecord = !on })
 	parallelismFlag = &flag{name: "parallelism", value: "N", usage: "Work on N instances at a time (default 10)", set: setParallelism}
 
-	hostKeyPolicies   = []string{string(plan.HostKeyPin), string(plan.HostKeyAcceptNew), string(plan.HostKeyStrict), string(plan.HostKeyNone)}
-	hostKeyPolicyFlag = &flag{name: "host-key-policy", value: "POLICY", usage: "pin (default), accept-new, strict or none", choices: hostKeyPolicies, set: setHostKeyPolicy}
+	hostKeyPolicyFlag = &flag{name: "host-key-policy", value: "POLICY", usage: "pin (default), accept-new, strict or none", choices: plan.HostKeyPolicies(), set: setHostKeyPolicy}
 
 	detailedExitCodeFlag = switchFlag("detailed-exitcode", "Exit with 2 if any step would run", func(s *settings, on bool) { s.detailedExitCode = on })
 	listFlag             = switchFlag("list", "List the resources that can be run", func(s *settings, on bool) { s.list = on })
@@ -130,8 +129,8 @@ func setShard(s *settings, value string) error {
 }
 
 func setHostKeyPolicy(s *settings, value string) error {
-	if !slices.Contains(hostKeyPolicies, value) {
-		return errors.New("it takes one of " + strings.Join(hostKeyPolicies, ", "))
+	if !slices.Contains(plan.HostKeyPolicies(), value) {
+		return errors.New("it takes one of " + strings.Join(plan.HostKeyPolicies(), ", "))
 	}
 	s.load.HostKeyPolicy = plan.HostKeyPolicy(value)
 	return nil

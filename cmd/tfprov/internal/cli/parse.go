@@ -140,6 +140,8 @@ func flagHint(c *command, name string) string {
 	switch {
 	case name == "auto-approve" || name == "input":
 		return "tfprov asks no questions, so leave the flag out. "
+	case slices.Contains([]string{"out", "lock", "lock-timeout", "refresh", "replace"}, name):
+		return "It is Terraform's: tfprov saves no plan and changes no state. "
 	case len(owners) > 0 && c == nil:
 		return "It goes after the command. "
 	case len(owners) > 0:

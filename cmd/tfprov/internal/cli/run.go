@@ -5,12 +5,10 @@ import (
 	"errors"
 	"os"
 	"runtime/debug"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 
-	"tfprov/cmd/tfprov/internal/view"
 	"tfprov/hclspec"
 	"tfprov/hclspec/plan"
 	"tfprov/runner"
@@ -81,17 +79,19 @@ func (a *app) carryOut(ctx context.Context, p *plan.Plan) error {
 		defer debug.SetGCPercent(debug.SetGCPercent(50))
 	}
 	v := a.view()
-	var finished event.RunFinished
+	ended := &outcome{done: map[string]int{}}
 	err := runner.Run(ctx, p, a.settings.run, func(e event.Event) {
-		if last, ok := e.(event.RunFinished); ok {
-			finished = last
-		}
+		ended.note(e)
 		v.Event(e)
 	})
-	if finished.Failed == 0 && !finished.Interrupted {
+	if !ended.failed {
 		return err
 	}
-	v.Retry(a.retry())
+	retry := a.retry()
+	if retry.Resumes {
+		retry.LostCaptures = ended.lostCaptures(p)
+	}
+	v.Retry(retry)
 	return errReported
 }
 
@@ -115,42 +115,4 @@ func (a *app) preview(ctx context.Context, p *plan.Plan) error {
 		return errWorkPlanned
 	}
 	return nil
-}
-
-// retry returns this command line as it would go on after a failure. It leaves
-// out the values of -var, which may be secret.
-func (a *app) retry() view.Retry {
-	s := &a.settings
-	r := view.Retry{Command: []string{"tfprov", a.command.name}, Resumes: !s.run.NoRecord && !s.load.Destroy}
-	if r.Resumes {
-		r.Command = append(r.Command, "-resume")
-	}
-	var variables []string
-	for _, given := range s.given {
-		switch word := "-" + given.flag.name; {
-		case given.flag == resumeFlag || given.flag == changedFlag:
-		case given.flag == varFlag:
-			name, _, _ := strings.Cut(given.value, "=")
-			variables = append(variables, name)
-		case given.flag.value == "" && given.value == "true":
-			r.Command = append(r.Command, word)
-		default:
-			r.Command = append(r.Command, word+"="+given.value)
-		}
-	}
-	if slices.ContainsFunc(a.args, func(arg string) bool { return strings.HasPrefix(arg, "-") }) {
-		r.Command = append(r.Command, "--")
-	}
-	r.Command = append(r.Command, a.args...)
-
-	if len(variables) > 0 {
-		r.Needs = append(r.Needs, "-var flags ("+strings.Join(variables, ", ")+")")
-	}
-	if s.load.Outputs == "-" || s.load.State == "-" {
-		r.Needs = append(r.Needs, "standard input")
-	}
-	if os.Getenv("TFPROV_SELF") != "" {
-		r.Needs = append(r.Needs, "TFPROV_SELF")
-	}
-	return r
 }

@@ -85,6 +85,7 @@ type retry struct {
 	Command []string `json:"command"`
 	Resumes bool     `json:"resumes"`
 	Needs   []string `json:"needs,omitempty"`
+	Lost    []string `json:"lost_captures,omitempty"`
 }
 
 // jsonFormat prints one object a line, in the manner of "terraform apply -json".
@@ -167,7 +168,7 @@ func (j *jsonFormat) rerunnable(resources []hclspec.Rerunnable) {
 }
 
 func (j *jsonFormat) retry(r Retry) {
-	j.send(message{Type: "retry", Message: j.text(r.introduction() + " " + r.command()), Retry: &retry{j.texts(r.Command), r.Resumes, j.texts(r.Needs)}})
+	j.send(message{Type: "retry", Message: j.text(r.introduction() + " " + r.command()), Retry: &retry{j.texts(r.Command), r.Resumes, j.texts(r.Needs), j.texts(r.LostCaptures)}})
 }
 
 func (j *jsonFormat) waiting(text string) { j.send(message{Type: "waiting", Message: text}) }

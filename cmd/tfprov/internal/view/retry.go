@@ -16,6 +16,8 @@ type Retry struct {
 	Resumes bool
 	// Needs names what the user must supply again, such as "-var token".
 	Needs []string
+	// LostCaptures names the captured values without which it cannot resume.
+	LostCaptures []string
 }
 
 func (r Retry) introduction() string {
@@ -25,6 +27,9 @@ func (r Retry) introduction() string {
 	}
 	if len(r.Needs) > 0 {
 		text += ", with the same " + strings.Join(r.Needs, " and ")
+	}
+	if len(r.LostCaptures) > 0 {
+		text += ", after setting capture_rerun = true where " + strings.Join(r.LostCaptures, " and ") + " is captured (if that is safe to repeat)"
 	}
 	return text + ":"
 }

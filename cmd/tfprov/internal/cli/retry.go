@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"tfprov/cmd/tfprov/internal/view"
+	"tfprov/hclspec/plan"
+	"tfprov/runner/event"
+)
+
+// retry returns this command line as it would go on after a failure. It leaves
+// out the values of -var, which may be secret.
+func (a *app) retry() view.Retry {
+	s := &a.settings
+	r := view.Retry{Command: []string{"tfprov", a.command.name}, Resumes: !s.run.NoRecord && !s.load.Destroy}
+	if r.Resumes {
+		r.Command = append(r.Command, "-resume")
+	}
+	var variables []string
+	for _, given := range s.given {
+		switch word := "-" + given.flag.name; {
+		case given.flag == resumeFlag || given.flag == changedFlag:
+		case given.flag == varFlag:
+			name, _, _ := strings.Cut(given.value, "=")
+			variables = append(variables, name)
+		case given.flag.value == "" && given.value == "true":
+			r.Command = append(r.Command, word)
+		default:
+			r.Command = append(r.Command, word+"="+given.value)
+		}
+	}
+	if slices.ContainsFunc(a.args, func(arg string) bool { return strings.HasPrefix(arg, "-") }) {
+		r.Command = append(r.Command, "--")
+	}
+	r.Command = append(r.Command, a.args...)
+
+	if len(variables) > 0 {
+		r.Needs = append(r.Needs, "-var flags ("+strings.Join(variables, ", ")+")")
+	}
+	if s.load.Outputs == "-" || s.load.State == "-" {
+		r.Needs = append(r.Needs, "standard input")
+	}
+	if os.Getenv("TFPROV_SELF") != "" {
+		r.Needs = append(r.Needs, "TFPROV_SELF")
+	}
+	return r
+}
+
+// outcome is how far a run came.
+type outcome struct {
+	mu     sync.Mutex
+	failed bool
+	// done counts, by address, the leading steps that -resume would skip.
+	done map[string]int
+}
+
+func (o *outcome) note(e event.Event) {
+	switch e := e.(type) {
+	case event.RunFinished:
+		o.failed = e.Failed > 0 || e.Interrupted
+	case event.InstanceFinished:
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		if e.Failure != nil {
+			o.done[e.Address] = e.Failure.Step.Number - 1
+		} else if e.Result != event.Skipped {
+			o.done[e.Address] = math.MaxInt
+		}
+	}
+}
+
+// lostCaptures names the values that remaining steps need, and that -resume
+// would not capture again.
+func (o *outcome) lostCaptures(p *plan.Plan) (names []string) {
+	lost := map[plan.CaptureRef]bool{}
+	for _, target := range p.Targets {
+		for _, instance := range target.Instances {
+			for i, step := range instance.Steps {
+				if done := i < o.done[instance.Address]; done && step.Capture != nil {
+					lost[plan.CaptureRef{Instance: instance, Name: step.Capture.Name}] = !step.Capture.Rerun
+				} else if !done && step.Pending != nil {
+					for _, ref := range step.Pending.Needs {
+						if lost[ref] && !slices.Contains(names, ref.Name) {
+							names = append(names, ref.Name)
+						}
+					}
+				}
+			}
+		}
+	}
+	return names
+}
