@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// askTimeout bounds a command that only looks, and the wait for any
-	// command's first frame. PowerShell can take a minute to start on a
-	// machine that has just booted.
+	// askTimeout bounds a command that only looks, and the wait for any command
+	// to take input or send its first frame. PowerShell can take a minute to
+	// start on a machine that has just booted.
 	askTimeout = 3 * time.Minute
 	// lastWords is how long a command that took no more input may take to say why.
 	lastWords = 15 * time.Second
@@ -80,8 +80,30 @@ func (h *host) call(ctx context.Context, r routine, req *request, data io.Reader
 	if data != nil {
 		input = io.MultiReader(input, data)
 	}
-	c.sendErr = c.channel.Send(ctx, input, true)
+	c.send(ctx, input)
 	return c, nil
+}
+
+// send gives a command all its input. A link can stay sound for ever under a
+// process that has stopped reading, so each piece has a deadline.
+func (c *command) send(ctx context.Context, input io.Reader) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stall := time.AfterFunc(askTimeout, func() { cancel(errNoAnswer) })
+	defer stall.Stop()
+	if c.sendErr = c.channel.Send(ctx, watchedReader{input, stall}, true); c.sendErr != nil && ctx.Err() != nil {
+		c.sendErr = context.Cause(ctx)
+	}
+}
+
+type watchedReader struct {
+	input io.Reader
+	stall *time.Timer
+}
+
+func (r watchedReader) Read(p []byte) (int, error) {
+	defer r.stall.Reset(askTimeout)
+	return r.input.Read(p)
 }
 
 func (c *command) listen(ctx context.Context) {
@@ -134,6 +156,8 @@ func (c *command) next(ctx context.Context) (frame, error) {
 			c.host.warn(f.value(0))
 		case "chores":
 			c.host.choresDone(c.chores)
+		case "environment":
+			c.host.noteEnvironment(f.value(0))
 		case "fail":
 			return f, transport.Final(errors.New(f.value(0)))
 		case "retry":

@@ -9,11 +9,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"tfprov/fixtures/winhost"
+	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/transport"
 )
 
@@ -88,6 +90,36 @@ func TestScriptPath(t *testing.T) {
 	expect(t, h, powerShell(`$PSCommandPath -match 'my \[scripts\].é_\w{10}\.ps1$'`, "exit 3"), 3, "True")
 	if left := leftovers(machine, `C:\my [scripts]`); len(left) > 0 {
 		t.Errorf("left on the host: %q", left)
+	}
+}
+
+func TestEnvironmentChangeRetiresAnSSHLogin(t *testing.T) {
+	machine := emulate(t, winhost.Options{})
+	for i, conn := range []*plan.Connection{machine.SSH(), machine.WinRM()} {
+		h := logIn(t, conn, transport.Login{})
+		expect(t, h, batch(`reg add "HKLM\SYSTEM\CurrentControlSet\Control\Session Manager\Environment" /v TOOL /d `+strconv.Itoa(i)), 0, "...")
+		if h.Stale() != (conn.Protocol == plan.SSH) {
+			t.Errorf("over %s, Stale gives %t", conn.Protocol, h.Stale())
+		}
+	}
+}
+
+func TestExecutionPolicyIsNotHandedDown(t *testing.T) {
+	h := logIn(t, emulate(t, winhost.Options{}).WinRM(), transport.Login{})
+	expect(t, h, batch("if not defined PSExecutionPolicyPreference echo unset"), 0, "unset")
+}
+
+func TestVariableInAPath(t *testing.T) {
+	machine := emulate(t, winhost.Options{})
+	h := logIn(t, machine.WinRM(), transport.Login{})
+	upload := func(to string) error {
+		return h.Upload(t.Context(), &transport.Transfer{File: &plan.File{Content: "text", Destination: to}})
+	}
+	if must(t, upload(`$env:ProgramData\$env x`)); !exists(machine.Path(`C:\ProgramData\$env x`)) {
+		t.Error("the file is not in ProgramData")
+	}
+	if err := upload("$env:NOSUCH/x"); !transport.IsFinal(err) || !strings.Contains(err.Error(), "$env:NOSUCH is not set") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -7,6 +7,7 @@
 package windows
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,8 @@ type host struct {
 	session *session
 	chores  chores
 	stores  int
+	// environment is the host's first digest of what a login sets.
+	environment string
 	// unsettled holds the scripts whose fate a later login may ask for.
 	unsettled map[string]bool
 }
@@ -126,8 +129,17 @@ func (h *host) Status(ctx context.Context) (transport.Status, error) {
 	return parseStatus(f), nil
 }
 
-// Stale reports only breakage, since each command gets a fresh environment.
 func (h *host) Stale() bool { return h.stale.Load() }
+
+// noteEnvironment retires an SSH login whose variables are out of date: sshd
+// reads them once for a connection, and WinRM for each shell.
+func (h *host) noteEnvironment(digest string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.environment = cmp.Or(h.environment, digest); h.environment != digest && h.conn.Protocol == plan.SSH {
+		h.stale.Store(true)
+	}
+}
 
 // spoil marks the login as broken, unless the caller merely gave up.
 func (h *host) spoil(ctx context.Context) {

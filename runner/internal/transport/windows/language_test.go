@@ -23,6 +23,10 @@ func checkPowerShell(t *testing.T, h transport.Host) {
 		"unknown command": {powerShell("nosuchprogram", "'b'"), 1, "Error at line 1: The term 'nosuchprogram'..."},
 		"syntax":          {powerShell("'a'", "if ("), 1, "Error..."},
 		"prompt":          {powerShell("Read-Host name", "'b'"), 1, "Error at line 1: ..."},
+		"SetShouldExit":   {powerShell("$Host.SetShouldExit(1603)", "exit"), 1603, ""},
+		"stray break":     {powerShell("cmd /c exit 4", "break", "'b'"), 4, ""},
+		"stopped":         {powerShell("throw [Management.Automation.PipelineStoppedException]::new()"), -1073741510, "..."},
+		"handled":         {powerShell("Get-Item nosuchfile -ErrorAction Continue"), 0, "..."},
 		"text": {with(powerShell("'日本 é'", "$env:VALUE"), func(s *transport.Script) {
 			s.Interpreter, s.Name, s.Environment = nil, "a.ps1", map[string]string{"VALUE": text}
 		}), 0, "日本 é\n" + text},

@@ -35,7 +35,7 @@ var (
 	abortShutdown      = routine{function: "Stop-ScheduledShutdown", files: []string{"reboot"}}
 	invokeAttached     = routine{function: "Invoke-Attached", files: []string{"machine", "job", "supervise"}, chores: true}
 	invokeDetached     = routine{function: "Invoke-Detached", files: []string{"machine", "job", "supervise", "task"}, chores: true}
-	sendLog            = routine{function: "Send-Log", files: []string{"job", "task"}}
+	sendLog            = routine{function: "Send-Log", files: []string{"machine", "job", "task"}}
 	sendFate           = routine{function: "Send-Fate", files: []string{"job"}}
 	stopScript         = routine{function: "Stop-Script", files: []string{"job", "kill"}}
 	sendSurvey         = routine{function: "Send-Survey", files: []string{"upload"}}

@@ -1,6 +1,7 @@
 package windows
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,9 @@ func (h *host) Run(ctx context.Context, s *transport.Script) transport.Outcome {
 			codes = append(codes, strconv.Itoa(code))
 		}
 		req.add("success", string(s.Record)).add("codes", codes...)
+		if s.FailureRecord != nil {
+			req.add("failure", string(s.FailureRecord))
+		}
 	}
 	routine := invokeAttached
 	if detached(s) {
@@ -101,6 +105,11 @@ func readOutcome(ctx context.Context, c *command, s *transport.Script, started b
 			return transport.NeverStarted{Err: err}
 		case "refused":
 			return transport.NeverStarted{Err: transport.Final(errors.New(f.value(0)))}
+		case "fail":
+			// A task may have started unseen, but a child is reported at once.
+			if !started && !detached(s) {
+				return transport.NeverStarted{Err: err}
+			}
 		case "started":
 			started = true
 		case "out", "err":
@@ -157,14 +166,19 @@ func (h *host) Inspect(ctx context.Context, s *transport.Script) (transport.Fate
 		return transport.FateNeverRan, nil
 	}
 	f, err := h.ask(ctx, sendFate, new(request).add("job", jobFolder(s)), "fate", nil)
-	switch {
-	case err != nil:
+	if err != nil {
 		return transport.FateOver, fmt.Errorf("looking for the script: %w", err)
-	case f.value(0) == "running":
+	}
+	s.Trail.Process = cmp.Or(f.value(1), s.Trail.Process)
+	switch f.value(0) {
+	case "running":
 		return transport.FateRunning, nil
-	case f.value(0) == "never":
+	case "never":
 		h.settle(s, true)
 		return transport.FateNeverRan, nil
+	}
+	if code, err := strconv.Atoi(f.value(3)); err == nil && f.value(2) == "exit" {
+		s.Trail.Exit = &transport.Exited{Code: code}
 	}
 	if !s.Resumable {
 		h.settle(s, true)

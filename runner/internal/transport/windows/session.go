@@ -70,7 +70,12 @@ func (h *host) folder(ctx context.Context) (string, error) {
 	if _, err := h.greet(ctx, "", false); err != nil {
 		return "", err
 	}
-	return h.folder(ctx)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.session.folder == "" {
+		return "", errDamaged
+	}
+	return h.session.folder, nil
 }
 
 func (s *session) abandon() {

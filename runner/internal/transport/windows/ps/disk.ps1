@@ -3,6 +3,12 @@ function Join-Name([string]$folder, [string]$name) { [IO.Path]::Combine($folder,
 
 # Resolve-Name makes a user's path absolute. "~" and relative paths start at the profile.
 function Resolve-Name([string]$path) {
+    # Terraform's uploads over WinRM expand this form.
+    if ($path -match '^\$env:(\w+)(?=[\\/]|$)') {
+        $value = [Environment]::GetEnvironmentVariable($Matches[1])
+        if (-not $value) { throw "$($Matches[0]) is not set on the host" }
+        $path = $value + $path.Substring($Matches[0].Length)
+    }
     if ($path -match '^~([\\/]|$)') { $path = $env:USERPROFILE + $path.Substring(1) }
     elseif ($path -notmatch '^([A-Za-z]:|[\\/])') { $path = Join-Name $env:USERPROFILE $path }
     $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($path.Replace([char]'/', [IO.Path]::DirectorySeparatorChar))
@@ -30,18 +36,21 @@ function Write-Note([string]$folder, [string]$name, [string]$text) {
     Move-Into "$path.new" $path
 }
 
-# Move-Into renames a file over another, which keeps its ACL. A virus scanner
-# or a reader may hold either for a moment.
-function Move-Into([string]$staged, [string]$path) {
+# Invoke-Patiently repeats a rename, since a virus scanner or a reader may hold a file for a moment.
+function Invoke-Patiently([scriptblock]$rename) {
     for ($try = 1; ; $try++) {
-        try {
-            if ([IO.File]::Exists($path)) { [IO.File]::Replace($staged, $path, [NullString]::Value) }
-            else { [IO.File]::Move($staged, $path) }
-            return
-        } catch {
+        try { & $rename; return } catch {
             if ($try -eq 10) { throw }
             [Threading.Thread]::Sleep(20 * $try)
         }
+    }
+}
+
+# Move-Into renames a file over another, which keeps its ACL.
+function Move-Into([string]$staged, [string]$path) {
+    Invoke-Patiently {
+        if ([IO.File]::Exists($path)) { [IO.File]::Replace($staged, $path, [NullString]::Value) }
+        else { [IO.File]::Move($staged, $path) }
     }
 }
 

@@ -1,23 +1,25 @@
 # Stop-Tree ends processes and their descendants, and returns once none is
 # left. A process keeps the ID of a dead parent, so one that is older than its
-# supposed parent is a stranger.
+# supposed parent is a stranger, and so is the child of a later holder of that ID.
 function Stop-Tree([int[]]$roots) {
     $born = @{}
     $watch = [Diagnostics.Stopwatch]::StartNew()
     for ($first = $true; ; $first = $false) {
         $all = @(Get-CimInstance -ClassName Win32_Process -Property ProcessId, ParentProcessId, CreationDate)
+        $holders = @{}
         foreach ($process in $all) {
+            $holders[[int]$process.ProcessId] = $process.CreationDate
             if ($first -and $roots -contains $process.ProcessId) { $born[[int]$process.ProcessId] = $process.CreationDate }
         }
         do {
-            $known = $born.Count
+            $grown = $false
             foreach ($process in $all) {
                 $id, $parent = [int]$process.ProcessId, [int]$process.ParentProcessId
-                if (-not $born.ContainsKey($id) -and $born.ContainsKey($parent) -and $process.CreationDate -ge $born[$parent]) {
-                    $born[$id] = $process.CreationDate
-                }
+                if ($born[$id] -eq $process.CreationDate -or -not $born[$parent] -or $process.CreationDate -lt $born[$parent]) { continue }
+                if ($holders[$parent] -gt $born[$parent] -and $process.CreationDate -ge $holders[$parent]) { continue }
+                $born[$id], $grown = $process.CreationDate, $true
             }
-        } while ($born.Count -gt $known)
+        } while ($grown)
         $left = @(foreach ($process in $all) { if ($born[[int]$process.ProcessId] -eq $process.CreationDate -and $process.CreationDate) { $process } })
         if ($left.Count -eq 0) { return }
         if ($watch.Elapsed.TotalSeconds -gt 30) { throw "process $($left[0].ProcessId) does not end" }

@@ -53,5 +53,6 @@ function Send-Facts {
     }
     # Sysprep changes the first, and a new virtual machine the second.
     Send-Frame machine (Read-Value 'SOFTWARE\Microsoft\Cryptography' MachineGuid), (Read-Value 'SYSTEM\HardwareConfig' LastConfig), $env:COMPUTERNAME
+    Send-Environment
     Send-Status
 }

@@ -54,6 +54,16 @@ function Send-Status {
     Send-Frame status $bootId, (Get-BootMark), (Get-Shutdown), $starting
 }
 
+# Send-Environment gives a digest of the variables that a new login would get.
+function Send-Environment {
+    try {
+        $key, $user = (Open-Key 'SYSTEM\CurrentControlSet\Control\Session Manager\Environment'), [Environment]::GetEnvironmentVariables('User')
+        $lines = @(foreach ($name in $user.Keys) { "user $name=$($user[$name])" })
+        if ($key) { foreach ($name in $key.GetValueNames()) { $lines += "$name=$($key.GetValue($name))" } }
+        Send-Bytes environment ([Security.Cryptography.SHA256]::Create().ComputeHash($utf8.GetBytes($lines -join "`n"))) 32
+    } catch { }
+}
+
 # PendingFileRenameOperations is left out: virus scanners and browsers keep it set.
 function Send-RebootRequired {
     $names = 'SYSTEM\CurrentControlSet\Control\ComputerName'

@@ -7,17 +7,19 @@ function Get-SessionFolder { Join-Name (Get-WorkFolder) (Get-Field session) }
 # Lock-Work keeps other logins out of the work folder until the result is disposed of.
 function Lock-Work {
     $watch = [Diagnostics.Stopwatch]::StartNew()
+    $path, $misses = (Join-Name (Get-WorkFolder) lock), 0
     while ($true) {
-        $path = Join-Name (Get-WorkFolder) lock
         try {
             if (-not [IO.Directory]::Exists((Get-StateFolder))) {
                 Protect-Path ([IO.Directory]::CreateDirectory((Get-StateFolder)).FullName)
             }
             $null = [IO.Directory]::CreateDirectory((Get-WorkFolder))
-            return [IO.FileStream]::new($path, 'OpenOrCreate', 'ReadWrite', 'None', 1, [IO.FileOptions]::DeleteOnClose)
+            # Without the type of its third argument, .NET Framework has two such constructors.
+            return [IO.FileStream]::new($path, 'OpenOrCreate', [IO.FileAccess]::ReadWrite, 'None', 1, [IO.FileOptions]::DeleteOnClose)
         } catch {
-            $patience = if ([IO.File]::Exists($path)) { 60 } else { 3 }
-            if ($watch.Elapsed.TotalSeconds -gt $patience) { throw "cannot work in $(Get-StateFolder): $(Get-Reason $_)" }
+            # A lock that was just given up is missing too, but not for long.
+            if ([IO.File]::Exists($path)) { $misses = 0 } else { $misses++ }
+            if ($misses -gt 100 -or $watch.Elapsed.TotalSeconds -gt 60) { throw "cannot work in $(Get-StateFolder): $(Get-Reason $_)" }
             [Threading.Thread]::Sleep(25)
         }
     }
@@ -28,8 +30,8 @@ function Test-OwnRun([string]$session) { [IO.Path]::GetFileName($session).Split(
 # Test-Awaited tells whether a run may yet come back for a finished task's log.
 # Another run has had its chance after a day, or once this one holds its record.
 function Test-Awaited([string]$session, [string]$job) {
-    $status = [IO.FileInfo]::new((Join-Name $job status))
-    if (-not $status.Exists) { return $false }
+    $status = [IO.FileInfo]::new("$job.status")
+    if (-not $status.Exists -or -not [IO.File]::Exists((Join-Name $job out))) { return $false }
     if (Test-OwnRun $session) { return $true }
     $record = Get-Field record
     if ($record -and (Read-Note $job record) -eq $record) { return $false }
@@ -49,7 +51,11 @@ function Clear-Session([string]$session, [bool]$keepClaims) {
         if (Test-Awaited $session $job) { $keep = $true }
     }
     foreach ($claim in [IO.Directory]::GetFiles($session, '*.claim')) { if (Test-Held $claim) { $keep = $true } }
-    if (-not $keep) { Remove-Path $session }
+    if ($keep) { return }
+    # In a folder that had lost only its claims, a script that ran would look as if it had not.
+    $doomed = [IO.Path]::ChangeExtension($session, 'gone' + [Guid]::NewGuid().ToString('N').Substring(0, 4))
+    Invoke-Patiently { [IO.Directory]::Move($session, $doomed) }
+    Remove-Path $doomed
 }
 
 # Clear-Run removes what this run's logins no longer need. One whose keeper

@@ -31,6 +31,8 @@ function Start-Script([string]$job) {
     $info.WorkingDirectory = Resolve-Name '~'
     $info.UseShellExecute = $false
     $info.RedirectStandardInput = $info.RedirectStandardOutput = $info.RedirectStandardError = $true
+    # Our own -ExecutionPolicy is handed down in this, and would make Set-ExecutionPolicy fail.
+    $info.EnvironmentVariables.Remove('PSExecutionPolicyPreference')
     $pairs = @(Get-Field environment)
     for ($i = 0; $i -lt $pairs.Count; $i += 2) { $info.EnvironmentVariables[$pairs[$i]] = $pairs[$i + 1] }
     [Diagnostics.Process]::Start($info)
@@ -74,14 +76,17 @@ function Invoke-Script([string]$job, [scriptblock]$write) {
         $process = Start-Script $job
     } catch { return 'refused', (Get-Reason $_) }
     Send-Frame started
+    $born = try { $process.StartTime.ToUniversalTime().Ticks } catch { 0 }
+    try { Write-Trace $job child "$($process.Id) $born" } catch { }
     $process.StandardInput.Close()
-    try { Write-Note $job child "$($process.Id) $($process.StartTime.ToUniversalTime().Ticks)" } catch { }
     $null = Copy-Output $process $write
     $code = Read-Note (Join-Name $job files) code
     if ($code -notmatch '^-?\d+$') { $code = [string]$process.ExitCode }
     # Windows gives these to the processes that a shutdown ends or keeps from starting.
-    if (0x40010004, 0xC000013A, 0xC0000142, 0xC000026B -contains [int]$code -and (Get-Shutdown)) { return 'cut', '' }
+    $killed = 0x40010004, 0xC000013A, 0xC0000142, 0xC000026B -contains [int]$code
+    if ($killed -and (Get-Shutdown)) { return 'cut', '' }
     if (@(Get-Field codes) -contains $code) { Save-Record success }
+    elseif ((Test-Field failure) -and -not $killed) { Save-Record failure }
     'exit', $code
 }
 
@@ -97,13 +102,16 @@ function Invoke-Attached {
     if (-not (Test-Ready $job)) { return }
     try { $claim = New-Claim $job } catch { Send-Frame refused (Get-Reason $_); return }
     if (-not $claim) { Send-Frame barred; return }
+    Watch-Client $job
     try {
         Complete-Chores
         $null = [IO.Directory]::CreateDirectory($job)
         $kind, $value = Invoke-Script $job ${function:Send-Bytes}
+        try { Write-Trace $job status "$kind $value" } catch { }
     } finally {
         Remove-JobFolder $job
         $claim.Dispose()
     }
+    Send-Environment
     Send-Frame $kind $value
 }

@@ -70,7 +70,7 @@ function Invoke-InTask {
             $logs[$kind].Flush()
         }
         foreach ($log in $logs.Values) { $log.Dispose() }
-        Write-Note $job status ($last -join ' ')
+        Write-Trace $job status ($last -join ' ')
     } finally {
         Clear-Job $job
         $claim.Dispose()
@@ -81,12 +81,12 @@ function Invoke-InTask {
 function Send-Log {
     $job = Get-JobFolder
     if (Block-Job $job) { Remove-JobFolder $job; Send-Frame barred; return }
-    Send-Frame started
-    $offsets = @{}
+    $started, $offsets = $false, @{}
     $offsets.out, $offsets.err = [long[]]@(Get-Field offsets)
     $buffer = [byte[]]::new(65536)
     do {
         $alive = Test-Held "$job.claim"
+        if (-not $started -and (Read-Trace $job child)) { $started = $true; Send-Frame started }
         $moved = $false
         foreach ($kind in 'out', 'err') {
             $path = Join-Name $job $kind
@@ -103,6 +103,7 @@ function Send-Log {
         }
         if ($alive -and -not $moved) { [Threading.Thread]::Sleep(100) }
     } while ($alive -or $moved)
-    $kind, $value = (Read-Note $job status) -split ' ', 2
+    Send-Environment
+    $kind, $value = (Read-Trace $job status) -split ' ', 2
     if ($kind) { Send-Frame $kind $value } else { Send-Frame gone }
 }

@@ -83,6 +83,7 @@ function Receive-Files {
     if ((Get-Shutdown) -eq 'stopping') { Send-Frame stopping; return }
     $claim = New-Claim $job
     if (-not $claim) { Send-Frame barred; return }
+    Watch-Client $job
     try {
         Complete-Chores
         $null = [IO.Directory]::CreateDirectory($job)

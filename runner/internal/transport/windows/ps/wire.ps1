@@ -3,9 +3,25 @@ $ErrorActionPreference = 'Stop'
 $ProgressPreference = 'SilentlyContinue'
 $utf8 = [Text.UTF8Encoding]::new($false)
 $wire = [Console]::OpenStandardOutput()
+$client = @{ Keeper = ''; Gone = $false }
+
+# When a client dies, WinRM neither ends a command's input nor takes its output.
+# After Watch-Client, a read or write that stalls is given up once the keeper has gone.
+function Watch-Client([string]$job) { $client.Keeper = Join-Name ([IO.Path]::GetDirectoryName($job)) alive }
+
+function Wait-Client($transfer) {
+    for ($seconds = 1; -not $client.Gone -and -not $transfer.Wait(1000); $seconds++) {
+        $client.Gone = $seconds -ge 10 -and -not (Test-Held $client.Keeper)
+    }
+}
 
 function Read-Words {
-    $line = $in.ReadLine()
+    $line = $null
+    if ($client.Keeper) {
+        $read = $in.ReadLineAsync()
+        Wait-Client $read
+        if (-not $client.Gone) { $line = $read.Result }
+    } else { $line = $in.ReadLine() }
     if ($null -eq $line) { throw [IO.EndOfStreamException]::new('the request was cut short') }
     , $line.Split(' ')
 }
@@ -28,8 +44,12 @@ function Get-Field([string]$name) {
 
 # A client that has gone must not stop the work, so a failed write is dropped.
 function Send-Line([string]$line) {
+    if ($client.Gone) { return }
     $bytes = $utf8.GetBytes("`n$nonce $line .`n")
-    try { $wire.Write($bytes, 0, $bytes.Length); $wire.Flush() } catch { }
+    try {
+        if ($client.Keeper) { Wait-Client $wire.WriteAsync($bytes, 0, $bytes.Length) }
+        else { $wire.Write($bytes, 0, $bytes.Length) }
+    } catch { }
 }
 
 function Send-Frame([string]$kind, [string[]]$values) {
@@ -56,4 +76,6 @@ function Invoke-Request {
         if ($_.Exception -is [IO.EndOfStreamException]) { Send-Frame retry (Get-Reason $_) }
         else { Send-Frame fail (Get-Reason $_) }
     }
+    # What was given up is still pending, and must not delay the exit.
+    if ($client.Gone) { [Environment]::Exit(1) }
 }

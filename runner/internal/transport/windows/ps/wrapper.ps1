@@ -37,9 +37,12 @@ function Add-TfprovChecks {
 }
 
 $global:LASTEXITCODE = 0
+# PowerShell would exit with 0 when Ctrl+C or a shutdown stops it. This is STATUS_CONTROL_C_EXIT.
+$TfprovCode = 0xC000013A
 try {
     if ($TfprovErrexit) { Add-TfprovChecks }
-    & $TfprovScript | Out-Default
+    # The loop takes a stray break or continue.
+    do { & $TfprovScript | Out-Default } while ($false)
     $TfprovCode = $global:LASTEXITCODE
 } catch {
     $TfprovCode, $line, $message = 1, 0, $_.Exception.Message
@@ -52,8 +55,10 @@ try {
     }
     $message = if ($line) { "Error at line ${line}: $message" } else { "Error: $message" }
     if ($TfprovMerge) { [Console]::Out.WriteLine($message) } else { [Console]::Error.WriteLine($message) }
+} finally {
+    # The file keeps a failure that the status of the process may lose, as to an
+    # exit handler of the script or a launcher in front of the interpreter.
+    if ($TfprovCode) { try { [IO.File]::WriteAllText([IO.Path]::Combine($PSScriptRoot, 'code'), [string]$TfprovCode) } catch { } }
 }
-# The file has the last word: an exit handler of the script, or a launcher in
-# front of the interpreter, can change the status of the process.
-try { [IO.File]::WriteAllText([IO.Path]::Combine($PSScriptRoot, 'code'), [string]$TfprovCode) } catch { }
-exit $TfprovCode
+# "exit 0" would undo the script's $Host.SetShouldExit.
+if ($TfprovCode) { exit $TfprovCode }
