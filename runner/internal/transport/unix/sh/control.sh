@@ -157,7 +157,7 @@ tp_bye() {
 
 # tp_gone runs when the link ends without tp_bye.
 tp_gone() {
-	[ -z "$tp_dir" ] || { tp_close "$tp_dir" && tp_tidy "$tp_dir"; } >/dev/null 2>&1
+	[ -z "$tp_dir" ] || { tp_close "$tp_dir" && tp_tidy "$tp_dir" && rm -f "$tp_dir"/*.sh; } >/dev/null 2>&1
 }
 
 # tp_inspect bars script $1 from starting, and says what became of it. $2 and
