@@ -169,10 +169,11 @@ func TestMissingOutputsAreExplained(t *testing.T) {
 		{"failure never falls back", `variable "ip" { default = "x" }` + echo(`"${var.ip}${var.b}"`), "echo Backend gone >&2; exit 1", "Backend gone"},
 		{"not applied", echo("var.ip"), "echo {}", `no outputs in workspace "default"`},
 		{"misspelt", echo("var.prots"), "echo '" + savedOutputs + "'", `Did you mean "ports"?`},
+		{"hidden", `variable "region" {}` + echo("var.region"), "echo {}", "hides the root module's variable"},
 		{"null", echo("var.nothing"), "echo '" + savedOutputs + "'", "it is null"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			enter(t, files{"main.prov.hcl": c.source, "main.tf": `output "nothing" { value = null }`})
+			enter(t, files{"main.prov.hcl": c.source, "main.tf": `output "nothing" { value = null }` + "\nvariable \"region\" {}"})
 			wantDiags(t, diagsHere(t, hclspec.Options{Terraform: standIn(t, c.program)}), c.want)
 		})
 	}

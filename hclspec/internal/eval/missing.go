@@ -24,12 +24,14 @@ func (e *Evaluator) missingVariable(name string, at hcl.Range) hcl.Diagnostics {
 	names := slices.Concat(rootNames, slices.Collect(maps.Keys(outputs)), slices.Collect(maps.Keys(e.Config.Variables)),
 		slices.Collect(maps.Keys(e.flags)), slices.Collect(maps.Keys(e.ownEnv)))
 	return diag.Lack(at, "No value for variable", "Nothing gives var.%s a value.%s\n\n%s The value can also come from -var or TFPROV_VAR_%[1]s.",
-		name, diag.Suggest(name, names), e.whyNoOutput(name, outputs))
+		name, diag.Suggest(name, names), e.whyNoValue(name, outputs))
 }
 
-func (e *Evaluator) whyNoOutput(name string, outputs map[string]cty.Value) string {
+func (e *Evaluator) whyNoValue(name string, outputs map[string]cty.Value) string {
 	file := e.Sources.outputsFile()
 	switch {
+	case e.Config.Variables[name] != nil && e.Root.Declares(tfmodule.Variable, name):
+		return "This block hides the root module's variable of that name, with its default and its .tfvars files. Remove the block to use those."
 	case file == "" && !e.Sources.callable():
 		return "There are no outputs, since the working directory holds no Terraform configuration or state. " +
 			"Name the right folder with -chdir, or a saved \"terraform output -json\" with -outputs."

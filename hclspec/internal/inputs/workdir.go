@@ -67,7 +67,7 @@ func (t *Terraform) InsideApply() (reason string, inside bool) {
 	}
 	dir, name := filepath.Split(t.localState())
 	if lock := filepath.Join(dir, "."+name+".lock.info"); exists(lock) {
-		return fmt.Sprintf("the local state is locked (%s exists)", lock), true
+		return fmt.Sprintf("the local state is locked; delete %s if Terraform is not running", lock), true
 	}
 	return "", false
 }

@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"strings"
 
+	"github.com/hashicorp/go-multierror"
 	"github.com/hashicorp/hcl/v2"
 
 	"tfprov/hclspec"
@@ -109,10 +110,19 @@ func (a *app) preview(ctx context.Context, p *plan.Plan) error {
 	work := a.view().Plan(p, verdicts)
 	switch {
 	case err != nil:
-		// The error may quote a host, which must not start a line of its own.
-		return problem("Cannot tell what would be skipped", strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "\n  "))
+		return unreadRecords(err)
 	case work && a.settings.detailedExitCode:
 		return errWorkPlanned
 	}
 	return nil
+}
+
+func unreadRecords(err error) error {
+	each := []error{err}
+	if several, ok := errors.AsType[*multierror.Error](err); ok {
+		each = several.Errors
+	}
+	// An error may quote a host, which must not start a line of its own.
+	indented := strings.ReplaceAll("\n"+errors.Join(each...).Error(), "\n", "\n  ")
+	return problem("Cannot tell what would be skipped", "These run records could not be read:"+indented)
 }
