@@ -16,7 +16,7 @@ func TestErrorsSayWhatDoesExist(t *testing.T) {
 }`))
 	l := hclspec.NewLoader(hclspec.Options{Environ: []string{`TFPROV_SELF={"id":1}`}})
 	for expr, ending := range map[string]string{
-		"local.app.nmae":                 `"nmae". Did you mean "name"?`,
+		"local.app.anme":                 `"anme". Did you mean "name"?`,
 		"local.app.zone":                 `"zone". Its keys are: name, port.`,
 		`local.app["zone"]`:              "value. Its keys are: name, port.",
 		"local.hosts.ip":                 "write [0].ip for one element, or [*].ip for all.",
@@ -40,7 +40,7 @@ func TestErrorsSayWhatDoesExist(t *testing.T) {
 func TestStrayArgumentsAreSentToTheirPlace(t *testing.T) {
 	source := `
 output "ip" { value = 1 } #! Leave it in its .tf file
-conection {}              #! Did you mean "connection"?
+konnection {}             #! Did you mean "connection"?
 provisioner "remote-exec" {
   connection {
     host     = "h"

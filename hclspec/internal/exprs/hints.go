@@ -12,8 +12,11 @@ import (
 	"tfprov/hclspec/internal/diag"
 )
 
-// maxHinted bounds the work on a loop that fails for every element.
-const maxHinted = 20
+// Bounds on the work for a mistake that every element of a loop, or every instance, meets.
+const (
+	maxHinted = 20
+	maxKeys   = 500
+)
 
 // addHints says what does exist, in HCL's errors about what does not.
 func addHints(diags hcl.Diagnostics) {
@@ -88,7 +91,7 @@ func contents(v cty.Value, attribute string) string {
 		return fmt.Sprintf(" It is a list: write [0].%s for one element, or [*].%[1]s for all.", attribute)
 	case (ty.IsTupleType() || ty.IsListType()) && attribute == "":
 		return fmt.Sprintf(" Its length is %d.", v.LengthInt())
-	case ty.IsObjectType() || ty.IsMapType():
+	case (ty.IsObjectType() || ty.IsMapType()) && v.LengthInt() <= maxKeys:
 		keys := slices.Sorted(maps.Keys(v.AsValueMap()))
 		if hint := diag.Suggest(attribute, keys); hint != "" {
 			return hint
