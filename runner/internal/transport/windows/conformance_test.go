@@ -40,8 +40,8 @@ var powerShellDialect = conformance.Dialect{
 }
 
 // throughRelay sends a connection through a relay.
-func throughRelay(tb testing.TB, conn *plan.Connection, options relay.Options) *relay.Relay {
-	link := relay.New(tb, net.JoinHostPort(conn.Host, strconv.Itoa(conn.Port)), options)
+func throughRelay(tb testing.TB, conn *plan.Connection) *relay.Relay {
+	link := relay.New(tb, net.JoinHostPort(conn.Host, strconv.Itoa(conn.Port)), relay.Options{})
 	conn.Host, conn.Port = link.IP(), link.Port()
 	return link
 }
@@ -54,7 +54,7 @@ func subject(options winhost.Options, connection func(*winhost.Host) *plan.Conne
 		must(t, os.Remove(machine.Path("work/.keep")))
 		conn := connection(machine)
 		conn.KeepaliveTimeout = 8 * time.Second
-		link, dial := throughRelay(t, conn, relay.Options{}), dialer(t, conn)
+		link, dial := throughRelay(t, conn), dialer(t, conn)
 		return &conformance.Machine{
 			Connect: func(ctx context.Context, login transport.Login) (transport.Host, error) {
 				return windows.Connect(ctx, dial, conn, login)

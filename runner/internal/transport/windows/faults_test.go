@@ -80,7 +80,7 @@ func TestScriptLostToARebootIsRemoved(t *testing.T) {
 func TestSilentClientLosesTheLock(t *testing.T) {
 	machine := emulate(t, winhost.Options{})
 	conn := machine.WinRM()
-	link := throughRelay(t, conn, relay.Options{})
+	link := throughRelay(t, conn)
 	dead := logIn(t, conn, transport.Login{Run: "dead", Record: "r"})
 	link.Inject(relay.CutAll)
 	eventually(t, "the login to notice", dead.Stale)

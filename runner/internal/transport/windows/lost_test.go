@@ -92,7 +92,7 @@ func TestUnreadOutputDoesNotHoldALostScript(t *testing.T) {
 func TestUploadOfADeadClientIsRemoved(t *testing.T) {
 	machine := emulate(t, winhost.Options{})
 	conn := machine.WinRM()
-	link := throughRelay(t, conn, relay.Options{})
+	link := throughRelay(t, conn)
 	staged := func() bool { return len(leftovers(machine, `C:\app`)) > 0 }
 	content, cut := make([]byte, 1<<20), false
 	_, _ = rand.Read(content)

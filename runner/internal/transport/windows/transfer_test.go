@@ -36,7 +36,7 @@ func expectFile(tb testing.TB, path string, want []byte) {
 func TestUploadSendsLittle(t *testing.T) {
 	machine := emulate(t, winhost.Options{})
 	conn, source := machine.WinRM(), t.TempDir()
-	link := throughRelay(t, conn, relay.Options{})
+	link := throughRelay(t, conn)
 	h := logIn(t, conn, transport.Login{})
 	upload := func() int64 {
 		before := link.Bytes(relay.Up)
