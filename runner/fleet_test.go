@@ -64,8 +64,11 @@ func TestCapturesAcrossTargets(t *testing.T) {
 			target("worker", "count = 3", block("remote-exec", `inline = ["echo `+worker+` ${target.server.captured.token}"]`))
 	}
 	thrice := func(line string) []string { return slices.Repeat([]string{line}, 3) }
+	job{config: config("", "join"), options: changed}.wantVerdict(t, runner.Verdict{Reason: "it is not provisioned yet"})
 	job{config: config("", "join")}.run(t).wantOK(thrice("join first")...)
 	job{config: config("", "join"), options: changed}.run(t).wantUnchanged()
+	job{config: config("", "rejoin"), options: changed}.wantNoVerdict(t, "capture_rerun")
+	job{config: config("capture_rerun = true", "rejoin"), options: changed}.wantVerdict(t, runner.Verdict{Reason: "step 1 changed"})
 	job{config: config("", "rejoin"), options: changed}.run(t).wantFailure("captured value skipped", "capture_rerun")
 	job{config: config("capture_rerun = true", "rejoin"), options: changed}.run(t).wantOK(thrice("rejoin first")...)
 	wantExec(t, host, "cat reads", "x\nx")
@@ -87,6 +90,8 @@ func TestCapturesWithinAnInstance(t *testing.T) {
 	}
 	job{config: config("")}.run(t).wantFailure("exit status 1").wantLines("aside", "middle", "[v]")
 	exec(t, host, "touch ok")
+	job{config: config(""), options: resume}.wantNoVerdict(t, "capture_rerun")
+	job{config: config("capture_rerun = true"), options: resume}.wantVerdict(t, runner.Verdict{Done: []int{1}, Reason: "the last run stopped at step 3"})
 	job{config: config(""), options: resume}.run(t).wantFailure("captured value skipped", "capture_rerun").wantLines()
 	job{config: config("capture_rerun = true"), options: resume}.run(t).wantOK("aside", "[v]")
 

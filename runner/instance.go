@@ -48,9 +48,9 @@ func (in *instance) steps(ctx context.Context) (event.Result, *event.Failure) {
 	if verdict.Unchanged {
 		return event.Unchanged, nil
 	}
-	skipped, failure := in.skippable(verdict.Kept)
-	if failure != nil {
-		return event.Failed, failure
+	skipped, err := in.skippable(verdict.Kept, in.run.captures.check)
+	if err != nil {
+		return event.Failed, in.report.failure(err, nil, false)
 	}
 	if verdict.Reason != "" {
 		in.report.Notice("Provisioning because " + verdict.Reason + ".")
@@ -70,8 +70,9 @@ func (in *instance) steps(ctx context.Context) (event.Result, *event.Failure) {
 }
 
 // skippable returns the steps that are done and whose captures nothing needs.
-// It fails, before any step has run, if a needed value cannot be had.
-func (in *instance) skippable(kept *record.Record) ([]bool, *event.Failure) {
+// It fails, before any step has run, if a needed value cannot be had; check says
+// that of another instance's.
+func (in *instance) skippable(kept *record.Record, check func(plan.CaptureRef) error) ([]bool, error) {
 	steps := in.plan.Steps
 	skipped := make([]bool, len(steps))
 	needed := map[string]bool{}
@@ -80,7 +81,7 @@ func (in *instance) skippable(kept *record.Record) ([]bool, *event.Failure) {
 		if skipped[i] && step.Capture != nil && needed[step.Capture.Name] {
 			if skipped[i] = false; !step.Capture.Rerun {
 				in.report.enter(i, step)
-				return nil, in.report.failure(skippedCapture(plan.CaptureRef{Instance: in.plan, Name: step.Capture.Name}), nil, false)
+				return nil, skippedCapture(plan.CaptureRef{Instance: in.plan, Name: step.Capture.Name})
 			}
 		}
 		if skipped[i] || step.Pending == nil {
@@ -89,9 +90,9 @@ func (in *instance) skippable(kept *record.Record) ([]bool, *event.Failure) {
 		for _, ref := range step.Pending.Needs {
 			if ref.Instance == in.plan {
 				needed[ref.Name] = true
-			} else if err := in.run.captures.check(ref); err != nil {
+			} else if err := check(ref); err != nil {
 				in.report.enter(i, step)
-				return nil, in.report.failure(err, nil, false)
+				return nil, err
 			}
 		}
 	}

@@ -72,7 +72,7 @@ func (j *journal) open(ctx context.Context, readOnly bool) (record.Verdict, erro
 		return record.Verdict{}, j.knock(ctx, first)
 	}
 	timeout := conn.Timeout
-	if first != nil && first.Wait != nil {
+	if first != nil && first.Wait != nil && !readOnly {
 		timeout = max(timeout, first.Timeout)
 	}
 	host, err := j.session.Reach(ctx, timeout, "a connection, to read the run record")

@@ -29,16 +29,37 @@ func (r *result) wantUnchanged() {
 	}
 }
 
-func (j job) wantVerdict(t *testing.T, want runner.Verdict) {
+// preview returns the verdict of the last target's first instance.
+func (j job) preview(t *testing.T) (runner.Verdict, error) {
 	t.Helper()
 	p, diags := j.loader(t).Plan(t.Context())
 	if diags.HasErrors() {
 		t.Fatal(diags)
 	}
 	verdicts, err := runner.Preview(t.Context(), p, j.options, func(event.Event) {})
-	if diff := cmp.Diff(want, verdicts[p.Targets[0].Instances[0]]); err != nil || diff != "" {
+	return verdicts[p.Targets[len(p.Targets)-1].Instances[0]], err
+}
+
+func (j job) wantVerdict(t *testing.T, want runner.Verdict) {
+	t.Helper()
+	got, err := j.preview(t)
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("preview: %v (-want +got):\n%s", err, diff)
 	}
+}
+
+func (j job) wantNoVerdict(t *testing.T, reason string) {
+	t.Helper()
+	if _, err := j.preview(t); err == nil || !strings.Contains(err.Error(), reason) {
+		t.Errorf("preview: got %v, want an error with %q", err, reason)
+	}
+}
+
+func TestPreviewDoesNotSitOutAWait(t *testing.T) {
+	t.Parallel()
+	host := sshhost.New(t, sshhost.Options{Plan: machine.Plan{Mode: machine.Abrupt, NeverReturn: true}})
+	host.Reboot()
+	job{config: connection(host, host, `timeout = "100ms"`) + block("wait"), options: changed}.wantNoVerdict(t, "timeout after 100ms")
 }
 
 func TestChanged(t *testing.T) {
@@ -58,7 +79,7 @@ func TestChanged(t *testing.T) {
 		j.run(t).wantOK("ran").wantNote(reason)
 		j.run(t).wantUnchanged()
 	}
-	wantRun(checkout("echo ran", "file-value", "trigger-value"), "not provisioned yet")
+	wantRun(checkout("echo ran", "file-value", "trigger-value"), "it is not provisioned yet")
 	checkout("echo ran", "file-value", "trigger-value").wantVerdict(t, runner.Verdict{Unchanged: true, Reason: "unchanged since its last success"})
 	wantExec(t, host, "grep -c -e value -e ran .tfprov/*.json; ls -ld .tfprov .tfprov/*.json | cut -c1-10", "0\ndrwx------\n-rw-------")
 	wantRun(checkout("echo  ran", "file-value", "trigger-value"), "step 2 changed")
@@ -77,7 +98,7 @@ func TestChanged(t *testing.T) {
 	if err := host.Replace(); err != nil {
 		t.Fatal(err)
 	}
-	wantRun(j, "not provisioned yet")
+	wantRun(j, "it is not provisioned yet")
 	exec(t, host, `for f in .tfprov/*.json; do echo '{"version":1,"st' >"$f"; done`)
 	j.run(t).wantOK("ran").wantNote("warning: The run record is damaged")
 

@@ -42,8 +42,9 @@ type Verdict struct {
 }
 
 // Preview reads the run records, changing nothing, and returns each instance's
-// verdict under opts. An instance whose record cannot be reached has none, and
-// adds to the error. Sink receives only warnings and heartbeats.
+// verdict under opts. An instance whose record cannot be reached, or that needs
+// a captured value that would be skipped, has none and adds to the error. Sink
+// receives only warnings and heartbeats.
 func Preview(ctx context.Context, p *plan.Plan, opts Options, sink event.Sink) (map[*plan.Instance]Verdict, error) {
 	r := newRun(ctx, p, opts, func(e event.Event) {
 		switch e.(type) {

@@ -31,7 +31,7 @@ func (f *Fingerprinter) Judge(ctx context.Context, stored *Record, q Question) V
 	steps := q.Instance.Steps
 	switch {
 	case stored == nil:
-		return Verdict{Reason: "not provisioned yet"}
+		return Verdict{Reason: "it is not provisioned yet"}
 	case stored.Machine != stored.Hash(q.MachineID):
 		return Verdict{Reason: "the record was made on another machine"}
 	case !stored.Finished && !q.Resume:

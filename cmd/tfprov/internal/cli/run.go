@@ -110,19 +110,19 @@ func (a *app) preview(ctx context.Context, p *plan.Plan) error {
 	work := a.view().Plan(p, verdicts)
 	switch {
 	case err != nil:
-		return unreadRecords(err)
+		return unplanned(err)
 	case work && a.settings.detailedExitCode:
 		return errWorkPlanned
 	}
 	return nil
 }
 
-func unreadRecords(err error) error {
+func unplanned(err error) error {
 	each := []error{err}
 	if several, ok := errors.AsType[*multierror.Error](err); ok {
 		each = several.Errors
 	}
 	// An error may quote a host, which must not start a line of its own.
 	indented := strings.ReplaceAll("\n"+errors.Join(each...).Error(), "\n", "\n  ")
-	return problem("Cannot tell what would be skipped", "These run records could not be read:"+indented)
+	return problem("Incomplete plan", "These instances cannot be planned:"+indented)
 }

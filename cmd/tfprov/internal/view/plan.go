@@ -63,7 +63,7 @@ func reportPlan(p *plan.Plan, verdicts map[*plan.Instance]runner.Verdict, secret
 		for i, instance := range target.Instances {
 			verdict, known := verdicts[instance]
 			if verdicts != nil && !known {
-				verdict.Reason = "its record could not be read"
+				verdict.Reason = "it could not be planned"
 			}
 			planned, steps := planInstance(instance, verdict, secrets)
 			if 0 < target.Serial && target.Serial < len(target.Instances) {

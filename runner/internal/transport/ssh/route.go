@@ -97,7 +97,8 @@ func (r *route) describe() event.Hop {
 	return event.Hop{
 		Host: r.Host, User: r.User, Port: r.Port,
 		Password: r.Password != "", PrivateKey: r.PrivateKey != "" || len(r.identities.Files) > 0,
-		Certificate: r.Certificate != "" || len(r.identities.Certificates) > 0, HostKey: r.HostKey != "",
+		Certificate: r.Certificate != "" || len(r.identities.Certificates) > 0,
+		HostKey:     r.HostKey != "" || r.policy == plan.HostKeyAcceptNew || r.policy == plan.HostKeyStrict,
 	}
 }
 

@@ -186,6 +186,11 @@ Host *
 	described := d.Describe(c)
 	want(t, described.Target, event.Hop{Host: h.IP(), Port: h.Port(), User: "ops", PrivateKey: true})
 	want(t, *described.Bastion, event.Hop{Host: inner.IP(), Port: inner.Port(), User: "jumper", PrivateKey: true})
+	for policy, checked := range map[plan.HostKeyPolicy]bool{plan.HostKeyNone: false, plan.HostKeyPin: false, plan.HostKeyAcceptNew: true, plan.HostKeyStrict: true} {
+		other := *c
+		other.HostKeyPolicy = policy
+		want(t, d.Describe(&other).Target.HostKey, checked)
+	}
 
 	c.User = "root"
 	want(t, run(t, mustDial(t, d, c), "id -un"), "root")
