@@ -194,7 +194,7 @@ func (x *script) judgeLost(ctx context.Context, lost transport.Lost, sent *trans
 	switch {
 	case !lost.Started && sent.Trail.Process == "":
 		x.report.Warn("The connection was lost before the script reported its start, so it may not have run at all.")
-	case exit == nil || slices.Contains(x.ValidExitCodes, exit.Code) || reboot.Killed(exit.Code):
+	case exit == nil || slices.Contains(x.ValidExitCodes, exit.Code) || reboot.Killed(x.Connection.Platform, exit.Code):
 	case sent.Trail.Blind:
 		x.report.Warn(fmt.Sprintf("The script exited with status %d after it had lost its terminal, where whatever prints fails. "+
 			"For a status that can be trusted, set resumable = true.", exit.Code))
@@ -207,7 +207,7 @@ func (x *script) judgeLost(ctx context.Context, lost transport.Lost, sent *trans
 
 // afterFailure fails the step, unless a shutdown is what killed the script.
 func (x *script) afterFailure(ctx context.Context, exit transport.Exited) error {
-	if reboot.Killed(exit.Code) && x.Connection.Platform == plan.Unix {
+	if reboot.Killed(x.Connection.Platform, exit.Code) {
 		shutdown, err := x.killedByShutdown(ctx)
 		if err != nil {
 			return unrepeatable{err}

@@ -210,6 +210,15 @@ func TestSecondRebootRestartsTheWait(t *testing.T) {
 	}
 }
 
+func TestNewBootThatSchedulesAnotherIsNotReady(t *testing.T) {
+	t.Parallel()
+	host := realhost.New(t, realhost.Options{Plan: machine.Plan{Minute: 5 * time.Second}})
+	r := provision(t, host, block("reboot", `test_command = "test -e armed || { touch armed; shutdown -r +1; false; }"`), remote(printBoot))
+	if r.wantOK(host.BootID()); host.Boots() != 3 {
+		t.Errorf("%d boots, want 3", host.Boots())
+	}
+}
+
 func TestScheduledReboot(t *testing.T) {
 	t.Parallel()
 	host := realhost.New(t, realhost.Options{Plan: machine.Plan{Minute: 5 * time.Second}})

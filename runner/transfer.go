@@ -5,22 +5,27 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
+	"tfprov/hclspec/plan"
 	"tfprov/runner/event"
 	"tfprov/runner/internal/session"
 	"tfprov/runner/internal/transport"
 )
 
 func (s *step) transfer(ctx context.Context) error {
-	move, what := transport.Host.Upload, "upload"
-	if s.File.Download {
+	move, what, file := transport.Host.Upload, "upload", *s.File
+	if file.Download {
 		move, what = transport.Host.Download, "download"
-	} else if _, err := os.Stat(s.File.Source); s.File.Source != "" && err != nil {
+	} else if info, err := os.Stat(file.Source); file.Source != "" && err != nil {
 		return &stepError{cause: "source missing", detail: "Cannot read the source: " + err.Error()}
+	} else if err == nil && info.IsDir() && s.Connection.Protocol == plan.WinRM {
+		// Over WinRM, Terraform sends a directory's contents with or without the slash.
+		file.Source = strings.TrimSuffix(file.Source, "/") + "/"
 	}
-	t := &transport.Transfer{File: s.File, Progress: s.progress(), Warn: s.report.Warn}
+	t := &transport.Transfer{File: &file, Progress: s.progress(), Warn: s.report.Warn}
 	if s.SuppressOutput {
 		t.Warn = func(string) { s.report.Warn("(warning suppressed due to sensitive value in config)") }
 	}

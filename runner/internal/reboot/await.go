@@ -79,6 +79,10 @@ func (w *Watch) assess(ctx context.Context, seen sighting, start *startup) (wait
 		return "waiting for the host to finish starting", &Error{"host not ready",
 			fmt.Sprintf("The host rebooted, but had not finished starting after %s. Raise reboot_timeout.", timeout)}
 	}
+	if seen.RebootScheduled && seen.RebootIn < time.Until(start.patience) {
+		return "waiting for a second reboot, which the host has scheduled", &Error{"host not ready",
+			fmt.Sprintf("The host rebooted, but still had another reboot scheduled after %s. Raise reboot_timeout.", timeout)}
+	}
 	if seen.Phase == transport.Starting && !start.warned {
 		start.warned = true
 		w.Session.Report.Warn("The host has rebooted but is still starting. Going on without waiting any longer.")

@@ -12,7 +12,9 @@ import (
 
 // Killed reports whether an exit status is that of a process ended by HUP,
 // KILL or TERM, as a shutdown would end it.
-func Killed(code int) bool { return code == 129 || code == 137 || code == 143 }
+func Killed(platform plan.Platform, code int) bool {
+	return platform == plan.Unix && (code == 129 || code == 137 || code == 143)
+}
 
 // Request asks the host to reboot, unless it already is doing so. After is the
 // connection by which the new boot will be reached.
@@ -54,9 +56,13 @@ func (w *Watch) Request(ctx context.Context, after *plan.Connection) error {
 			s.Drop()
 		}
 	case transport.Exited:
-		if o.Code != 0 && !Killed(o.Code) && !w.underWay(ctx) {
+		if o.Code != 0 && !Killed(s.Conn.Platform, o.Code) && !w.underWay(ctx) {
+			remedy := "Let this user reboot through sudo or doas, set sudo_password"
+			if s.Conn.Platform == plan.Windows {
+				remedy = "Log in as an administrator"
+			}
 			return &Error{"reboot refused", fmt.Sprintf("The host refused to reboot: the reboot command exited with status %d. It said: %s\n\n"+
-				"Let this user reboot through sudo or doas, set sudo_password, or give a reboot_command that works.", o.Code, said.String())}
+				"%s, or give a reboot_command that works.", o.Code, said.String(), remedy)}
 		}
 	}
 	return nil

@@ -58,14 +58,11 @@ func NewScript(text []byte, interpreter []string, errexit bool) *Script {
 	}
 	if runs(s.interpreter, powerShells) {
 		s.Extension = ".ps1"
-	} else if errexit && s.IsShell() {
+	} else if errexit && runs(s.interpreter, posixShells) {
 		s.Text = withErrexit(s.Text)
 	}
 	return s
 }
-
-// IsShell reports whether a POSIX shell runs the script.
-func (s *Script) IsShell() bool { return runs(s.interpreter, posixShells) }
 
 // Command returns the command line that runs the script, given a shell word
 // for its path.

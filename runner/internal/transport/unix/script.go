@@ -45,10 +45,8 @@ func (h *host) addScript(t *task, s *transport.Script) {
 	path := `"$tp_f` + script.Extension + `"`
 	write := "tp_write " + shell.Bytes(script.Text) + " >"
 	t.stage = write + path
-	elsewhere := h.elsewhere(s.ID, script)
-	// What another interpreter forks may still be reading the file.
-	t.linger, t.blank = script.Trails, elsewhere == "" && script.IsShell()
-	if elsewhere != "" {
+	t.linger = script.Trails
+	if elsewhere := h.elsewhere(s.ID, script); elsewhere != "" {
 		// The path is made absolute here, because sudo changes $HOME. It is
 		// created afresh, because others may be able to write beside it.
 		path = `"$tp_script"`

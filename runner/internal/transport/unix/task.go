@@ -37,8 +37,6 @@ type task struct {
 	guarded bool
 	// linger gives output that trails the body a moment to arrive.
 	linger bool
-	// blank lets the task's files be emptied when it ends, and removed later.
-	blank bool
 	// split keeps standard error apart from standard output.
 	split bool
 
@@ -140,8 +138,8 @@ func (h *host) staging(t *task, errorsGo string) string {
 	} else if t.sudo {
 		sudo = "quiet"
 	}
-	run := fmt.Sprintf("tp_kind=%s tp_sudo=%s tp_errors=%s tp_terminal=%s tp_check=%s tp_linger=%s tp_blank=%s tp_next=\ntp_body() {\n%s\n}\n",
-		t.kind, sudo, errorsGo, flag(t.terminal), flag(t.guarded), flag(t.linger), flag(t.blank), t.body)
+	run := fmt.Sprintf("tp_kind=%s tp_sudo=%s tp_errors=%s tp_terminal=%s tp_check=%s tp_linger=%s tp_next=\ntp_body() {\n%s\n}\n",
+		t.kind, sudo, errorsGo, flag(t.terminal), flag(t.guarded), flag(t.linger), t.body)
 	steps := []string{`[ -f "$tp_dir/lib" ]`, "tp_write " + shell.Bytes([]byte(run)) + ` >"$tp_f.run"`}
 	if t.stage != "" {
 		steps = append(steps, t.stage)
@@ -152,7 +150,7 @@ func (h *host) staging(t *task, errorsGo string) string {
 	if errorsGo == "spooled" || t.kind == kindDetach {
 		steps = append(steps, `true >"$tp_f.out"`, `true >"$tp_f.err"`)
 	}
-	return `tp_f=$tp_dir/` + t.id + "; " + strings.Join(steps, " && ") + ` && echo >"$tp_f.go" || { tp_forget "$tp_f"; false; }`
+	return `tp_f=$tp_dir/` + t.id + "; " + strings.Join(steps, " && ") + ` && true >"$tp_f.go" || { tp_forget "$tp_f"; false; }`
 }
 
 func flag(set bool) string {

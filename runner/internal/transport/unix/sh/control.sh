@@ -99,7 +99,7 @@ tp_tidy() {
 		if tp_running "${tp_file%.pid}"; then tp_busy=1; fi
 	done
 	for tp_file in "$1"/*.run; do
-		if [ -s "$tp_file" ] && ! tp_running "${tp_file%.run}"; then tp_forget "${tp_file%.run}"; fi
+		if [ -f "$tp_file" ] && ! tp_running "${tp_file%.run}"; then tp_forget "${tp_file%.run}"; fi
 	done
 	[ -z "$tp_busy" ]
 }
@@ -157,7 +157,7 @@ tp_bye() {
 
 # tp_gone runs when the link ends without tp_bye.
 tp_gone() {
-	[ -z "$tp_dir" ] || { tp_close "$tp_dir" && tp_tidy "$tp_dir" && rm -f "$tp_dir"/*.sh; } >/dev/null 2>&1
+	[ -z "$tp_dir" ] || { tp_close "$tp_dir" && tp_tidy "$tp_dir"; } >/dev/null 2>&1
 }
 
 # tp_inspect bars script $1 from starting, and says what became of it. $2 and
@@ -171,7 +171,7 @@ tp_inspect() {
 	*)
 		if [ ! -e "$1.rc" ] && tp_alive "$2" "$3"; then
 			tp_say fate running "$2" "$3"
-		elif [ -f "$1.pid" ] && [ ! -s "$1.pid" ] && [ -s "$1.run" ] && [ ! -e "${1%/*}/closed" ]; then
+		elif [ -f "$1.pid" ] && [ ! -s "$1.pid" ] && [ -f "$1.run" ] && [ ! -e "${1%/*}/closed" ]; then
 			tp_say fate running
 		else
 			{ read -r tp_pid tp_since <"$1.pid"; } 2>/dev/null

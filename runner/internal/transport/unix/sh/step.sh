@@ -6,7 +6,6 @@
 #   tp_terminal  set if the body should get the PTY
 #   tp_check     set if a host that is shutting down must refuse
 #   tp_linger    set if the script's output may trail its exit
-#   tp_blank     set if its files may be emptied, which costs no fork, and removed at logout
 #   tp_record    the record, which $tp_next.next replaces after one of $tp_codes,
 #                and $tp_next.else.next after a failure
 # The markers are "start", "exit CODE" and "end", in that order.
@@ -14,11 +13,11 @@
 tp_outer() {
 	# Staging mostly ends sooner than tfprov could say that it has.
 	for tp_try in 02 04 06 08 10 15 20 25; do
-		[ -s "$tp_f.go" ] || sleep "0.0$tp_try" 2>/dev/null
+		[ -f "$tp_f.go" ] || sleep "0.0$tp_try" 2>/dev/null
 	done
-	if [ ! -s "$tp_f.go" ]; then
+	if [ ! -f "$tp_f.go" ]; then
 		tp_say wait
-		read -r tp_line && [ -s "$tp_f.go" ] || exit 1
+		read -r tp_line && [ -f "$tp_f.go" ] || exit 1
 	fi
 	# shellcheck disable=SC1090
 	. "$tp_f.run"
@@ -69,7 +68,7 @@ tp_attend() {
 }
 
 tp_end() {
-	if [ -s "$tp_f.go" ] && ! { [ "$tp_kind" = detach ] && [ -e "$tp_f.pid" ]; }; then tp_forget "$tp_f"; fi
+	if [ -f "$tp_f.go" ] && ! { [ "$tp_kind" = detach ] && [ -e "$tp_f.pid" ]; }; then tp_forget "$tp_f"; fi
 	tp_recent
 	{ read -r tp_line <"$tp_dir/recent"; } 2>/dev/null || tp_line=''
 	if [ "$tp_line" = "$tp_sum" ]; then tp_login=same; else tp_login=changed; fi
@@ -159,7 +158,7 @@ tp_work() {
 		[ ! -t 0 ] || tp_blind=''
 		umask 022
 		[ -z "$tp_next" ] || tp_promote
-		{ [ -n "$tp_blank" ] && true >"$tp_f.go" >"$tp_f.run" >"$tp_f.sh"; } || tp_forget "$tp_f"
+		tp_forget "$tp_f"
 		[ "$tp_kind" = job ] || echo "$tp_code $tp_blind" >"$tp_f.rc"
 		[ ! -e "$tp_dir/orphan" ] || rm -rf "$tp_dir"
 	} 2>/dev/null
