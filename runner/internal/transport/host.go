@@ -6,8 +6,9 @@ import (
 	"time"
 )
 
-// Host is a login to a machine that is being provisioned. Status, Store and
-// Close may be called beside another call; the rest are called one at a time.
+// Host is a login to one boot of a machine: on a later boot, it does nothing.
+// Status, Store and Close may be called beside another call; the rest are
+// called one at a time.
 type Host interface {
 	// Facts returns what the login found.
 	Facts() Facts

@@ -63,6 +63,11 @@ func (h *host) start(ctx context.Context) (*command, error) {
 
 // opening is the input that makes a command carry out a request.
 func (c *command) opening(r routine, req *request) io.Reader {
+	for i, name := range []string{"bootid", "bootmark"} {
+		if sign := c.host.facts.Status.Boot[i]; sign != "" {
+			req.add(name, sign)
+		}
+	}
 	req.add("nonce", c.nonce).add("call", r.function)
 	return strings.NewReader(base64.StdEncoding.EncodeToString([]byte(r.program())) + "\n" + req.String())
 }

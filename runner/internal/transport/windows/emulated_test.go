@@ -169,6 +169,32 @@ func TestFactsAndBootIdentity(t *testing.T) {
 	}
 }
 
+func TestLoginEndsWithItsBoot(t *testing.T) {
+	for name, hide := range map[string]func(*winhost.Registry){
+		"by its counter": (*winhost.Registry).DenyWrites,
+		"by its mark":    func(r *winhost.Registry) { r.Unset(winhost.KeyBootID, "BootId") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			machine := emulate(t, winhost.Options{})
+			hide(machine.Registry)
+			h := logIn(t, machine.WinRM(), transport.Login{})
+			machine.Reboot()
+			eventually(t, "the new boot", func() bool { return machine.Counters().Reboots == 1 })
+			// The first call may only find that a kept connection has broken.
+			for range 2 {
+				if status, err := h.Status(t.Context()); err == nil {
+					t.Errorf("the old login gave the status %+v", status)
+				}
+			}
+			_, unrun := h.Run(t.Context(), batch("mkdir ran")).(transport.NeverStarted)
+			_, unasked := h.Reboot(t.Context(), "", nil).(transport.NeverStarted)
+			if !unrun || !unasked || !h.Stale() || exists(machine.Path("ran")) || machine.Counters().RebootRequests != 0 {
+				t.Error("the old login still works on the new boot")
+			}
+		})
+	}
+}
+
 func TestRebootCodes(t *testing.T) {
 	for name, c := range map[string]struct {
 		script   winhost.Reboot

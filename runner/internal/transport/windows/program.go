@@ -17,7 +17,7 @@ var commandLine = "powershell -NoProfile -NonInteractive -ExecutionPolicy Bypass
 	encodeCommand(source("bootstrap"))
 
 // A routine is a PowerShell function and the files that it needs beside
-// wire.ps1 and disk.ps1.
+// wire.ps1, disk.ps1 and registry.ps1.
 type routine struct {
 	function string
 	files    []string
@@ -46,7 +46,7 @@ var (
 // program is the text that the bootstrap runs. Only its last line does
 // anything, so one that was cut short is harmless.
 func (r routine) program() string {
-	text := source("wire") + source("disk")
+	text := source("wire") + source("disk") + source("registry")
 	for _, name := range r.files {
 		text += source(name)
 	}

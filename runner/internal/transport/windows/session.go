@@ -32,6 +32,7 @@ func (h *host) beginSession(ctx context.Context) (*session, error) {
 	}
 	s := &session{name: h.login.Run + "." + rand.Text()[:8], keeper: keeper, silent: make(chan struct{})}
 	req := new(request).add("session", s.name).add("leases", leases...)
+	opening := keeper.opening(invokeKeeper, req)
 	sending, cut := context.WithCancel(context.WithoutCancel(ctx))
 	beating, quiet := context.WithCancel(sending)
 	s.quiet, s.cut = quiet, cut
@@ -39,7 +40,7 @@ func (h *host) beginSession(ctx context.Context) (*session, error) {
 		defer close(s.silent)
 		ticker := time.NewTicker(heartbeat)
 		defer ticker.Stop()
-		keeper.sendErr = keeper.channel.Send(sending, keeper.opening(invokeKeeper, req), false)
+		keeper.sendErr = keeper.channel.Send(sending, opening, false)
 		for keeper.sendErr == nil {
 			select {
 			case <-beating.Done():

@@ -1,21 +1,10 @@
 # What the registry and the event log say about the machine.
 $servicing = 'SOFTWARE\Microsoft\Windows\CurrentVersion\Component Based Servicing'
 
-function Open-Key([string]$path, [bool]$writable) {
-    try { [Microsoft.Win32.Registry]::LocalMachine.OpenSubKey($path, $writable) } catch { }
-}
-
-function Test-Key([string]$path) { $null -ne (Open-Key $path) }
-
-function Read-Value([string]$path, [string]$name) {
-    $key = Open-Key $path
-    if ($null -eq $key) { '' } else { [string]$key.GetValue($name) }
-}
-
 # Get-BootMark gives a random word kept in a volatile key, which no restart
 # survives. Only an administrator can make it.
 function Get-BootMark {
-    $mark = Read-Value 'SOFTWARE\tfprov-boot' Mark
+    $mark = Read-BootMark
     if ($mark -or (Test-Field readonly)) { return $mark }
     $mutex = $null
     try {
@@ -28,7 +17,7 @@ function Get-BootMark {
         } finally { $mutex.ReleaseMutex() }
     } catch {
     } finally { if ($mutex) { $mutex.Dispose() } }
-    Read-Value 'SOFTWARE\tfprov-boot' Mark
+    Read-BootMark
 }
 
 # Get-Shutdown gives 'stopping', 'scheduled' or ''. A request (1074) stands if
@@ -49,9 +38,8 @@ function Get-Shutdown {
 
 function Send-Status {
     Complete-Chores
-    $bootId = Read-Value 'SYSTEM\CurrentControlSet\Control\Session Manager\Memory Management\PrefetchParameters' BootId
     $starting = (Test-Key "$servicing\RebootInProgress") -or (Read-Value 'SYSTEM\Setup' SystemSetupInProgress) -eq '1'
-    Send-Frame status $bootId, (Get-BootMark), (Get-Shutdown), $starting
+    Send-Frame status (Read-BootId), (Get-BootMark), (Get-Shutdown), $starting
 }
 
 # Send-Environment gives a digest of the variables that a new login would get.

@@ -71,7 +71,7 @@ function Invoke-Request {
     $request = Read-Request
     $nonce = Get-Field nonce
     try {
-        $null = & (Get-Field call)
+        if (Test-LaterBoot) { Send-Frame barred } else { $null = & (Get-Field call) }
     } catch {
         if ($_.Exception -is [IO.EndOfStreamException]) { Send-Frame retry (Get-Reason $_) }
         else { Send-Frame fail (Get-Reason $_) }
