@@ -33,9 +33,9 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - { linters: [forbidigo], path: '_test\.go$|(^|/)fixtures/|cmd/tfprov/internal/(view|dist)/' }
+      - { linters: [forbidigo], path: '_test\.go$|^fixtures/|^cmd/tfprov/internal/(view|dist)/' }
       # The command line hands the streams to the view and to the console's line editor.
-      - { linters: [forbidigo], path: cmd/tfprov/internal/cli/(app|console)\.go$, text: os\.Std }
+      - { linters: [forbidigo], path: ^cmd/tfprov/internal/cli/(app|console)\.go$, text: os\.Std }
 formatters:
   enable: [gofmt]
 issues:

@@ -30,8 +30,9 @@ test-vm:
 test-windows:
 	TFPROV_TEST_REQUIRE=pwsh,wine $(GO) test -count=1 $(TESTFLAGS) $(WINDOWS_PACKAGES)
 
+# The linter's shared cache would bring back findings under another checkout's paths.
 lint:
-	golangci-lint run --allow-serial-runners ./...
+	GOLANGCI_LINT_CACHE="$$PWD/bin/lint-cache" golangci-lint run --allow-serial-runners ./...
 	for os in linux darwin windows; do GOOS=$$os $(GO) vet -tags vm ./... || exit 1; done
 
 dist:
