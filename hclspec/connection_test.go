@@ -32,6 +32,15 @@ func TestConnections(t *testing.T) {
 			c.Bastion = plan.Endpoint{Host: "b", Port: 23, User: "u", Password: "p"}
 			c.Proxy = plan.Proxy{Scheme: "http", Host: "x", Port: 3128}
 		},
+		`host = "h"; agent = true; agent_identity = "id"; agent_forwarding = true`: func(c *plan.Connection) {
+			c.Agent, c.AgentIdentity, c.AgentForwarding = plan.AgentOn, "id", true
+		},
+		`host = "h"; password = "p"; bastion_host = "b"; bastion_port = 24; bastion_password = "q"`: func(c *plan.Connection) {
+			c.Password, c.Bastion = "p", plan.Endpoint{Host: "b", Port: 24, User: "root", Password: "q"}
+		},
+		`host = "h"; proxy_host = "x"; proxy_scheme = "socks5"; proxy_user_name = "u"; proxy_user_password = "p"`: func(c *plan.Connection) {
+			c.Proxy = plan.Proxy{Scheme: "socks5", Host: "x", Port: 1080, User: "u", Password: "p"}
+		},
 		`host = "h"; type = "winrm"; https = true; use_ntlm = true; private_key = "ignored"`: func(c *plan.Connection) {
 			c.Protocol, c.Platform, c.Port, c.User, c.HTTPS, c.NTLM = plan.WinRM, plan.Windows, 5986, "Administrator", true, true
 		},
@@ -99,16 +108,17 @@ func TestKeysAreCheckedBeforeAnythingRuns(t *testing.T) {
 		`private_key = file("key"); certificate = file("cert"); host_key = file("pub"); bastion_host = "b"`:              nil,
 		`private_key = file("key"); certificate = file("cert"); bastion_host = "b"; bastion_private_key = file("other")`: nil,
 		`private_key = file("locked"); private_key_passphrase = "sesame"`:                                                nil,
-		`certificate = file("cert")`:                                                        nil,
-		`private_key = file("locked"); bastion_host = "b"`:                                  {"Set private_key_passphrase"},
-		`private_key = file("locked"); private_key_passphrase = "wrong"`:                    {"does not unlock"},
-		`private_key = file("pub")`:                                                         {"This is a public key"},
-		`private_key = replace(file("key"), "\n", "\\n")`:                                   {"line breaks"},
-		`private_key = substr(file("key"), 0, 200)`:                                         {"cannot be read as a private key"},
-		`private_key = file("key"); certificate = file("pub")`:                              {"plain public key"},
-		`private_key = file("other"); certificate = file("cert")`:                           {"another key"},
-		`bastion_host = "b"; bastion_private_key = "id"; bastion_host_key = "ssh-rsa AAAA"`: {"looks like a path", "cannot be read"},
-		`type = "winrm"; cacert = "ca.pem"`:                                                 {`cacert = file("PATH")`},
+		`certificate = file("cert")`:                                                                  nil,
+		`private_key = file("locked"); bastion_host = "b"`:                                            {"Set private_key_passphrase"},
+		`private_key = file("locked"); private_key_passphrase = "wrong"`:                              {"does not unlock"},
+		`private_key = file("pub")`:                                                                   {"This is a public key"},
+		`private_key = replace(file("key"), "\n", "\\n")`:                                             {"line breaks"},
+		`private_key = substr(file("key"), 0, 200)`:                                                   {"cannot be read as a private key"},
+		`private_key = file("key"); certificate = file("pub")`:                                        {"plain public key"},
+		`private_key = file("other"); certificate = file("cert")`:                                     {"another key"},
+		`bastion_host = "b"; bastion_private_key = "id"; bastion_host_key = "ssh-rsa AAAA"`:           {"looks like a path", "cannot be read"},
+		`bastion_host = "b"; bastion_private_key = file("other"); bastion_certificate = file("cert")`: {"another key"},
+		`type = "winrm"; cacert = "ca.pem"`:                                                           {`cacert = file("PATH")`},
 	} {
 		write(t, "main.prov.hcl", waitWith(source)+anyHost)
 		wantDiags(t, diagsHere(t, hclspec.Options{}), want...)

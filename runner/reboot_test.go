@@ -170,6 +170,20 @@ func TestRebootIfRequired(t *testing.T) {
 	}
 }
 
+func TestOtherSignsThatARebootIsRequired(t *testing.T) {
+	t.Parallel()
+	host := realhost.New(t, realhost.Options{})
+	step := block("reboot", "if_required = true")
+	exec(t, host, "touch /run/reboot-needed")
+	wantOneReboot(t, host, step)
+
+	const standIn = `f=/usr/local/bin/needs-restarting; printf '#!/bin/sh\n[ "$*" = -r ] && exit %d' >$f; chmod +x $f`
+	exec(t, host, fmt.Sprintf(standIn, 0))
+	provision(t, host, step).wantOK().wantNote("does not ask")
+	exec(t, host, fmt.Sprintf(standIn, 1))
+	wantOneReboot(t, host, step)
+}
+
 func TestRebootExitCodes(t *testing.T) {
 	t.Parallel()
 	host := sshhost.New(t, sshhost.Options{})
