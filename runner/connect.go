@@ -2,30 +2,11 @@ package runner
 
 import (
 	"context"
-	"net"
 	"slices"
 
 	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/session"
-	"tfprov/runner/internal/transport"
-	"tfprov/runner/internal/transport/unix"
-	"tfprov/runner/internal/transport/windows"
-	"tfprov/runner/internal/transport/winrm"
 )
-
-// connect is the [session.Connector] that picks a protocol and a platform.
-func (r *run) connect(ctx context.Context, conn *plan.Connection, login transport.Login, greeted func()) (transport.Host, error) {
-	dial := func(ctx context.Context) (transport.Link, error) {
-		if conn.Protocol == plan.WinRM {
-			return winrm.Dial(ctx, conn, func(ctx context.Context) (net.Conn, error) { return r.dialer.DialTCP(ctx, conn) }, greeted)
-		}
-		return r.dialer.Dial(ctx, conn, greeted)
-	}
-	if conn.Platform == plan.Windows {
-		return windows.Connect(ctx, dial, conn, login)
-	}
-	return unix.Connect(ctx, dial, conn, login)
-}
 
 // session returns the instance's session for conn. Another connection may lead
 // to the same machine and change it, so only the one in use is trusted: the
@@ -53,7 +34,7 @@ func (in *instance) session(ctx context.Context, conn *plan.Connection) *session
 
 func (in *instance) newSession(conn *plan.Connection) *session.Session {
 	s := session.New(session.Config{
-		Connect: in.run.connect, Report: in.report, Log: in.run.log.With("instance", in.plan.Address), Interrupt: in.run.interrupt,
+		Connect: in.run.connector.Connect, Report: in.report, Log: in.run.log.With("instance", in.plan.Address), Interrupt: in.run.interrupt,
 	}, conn)
 	in.sessions = append(in.sessions, s)
 	return s

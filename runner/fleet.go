@@ -15,7 +15,7 @@ import (
 	"tfprov/hclspec/secret"
 	"tfprov/runner/event"
 	"tfprov/runner/internal/record"
-	"tfprov/runner/internal/transport/ssh"
+	"tfprov/runner/internal/transport"
 )
 
 const defaultParallelism = 10
@@ -29,7 +29,7 @@ type run struct {
 	log     *slog.Logger
 	// interrupt is the caller's context.
 	interrupt    context.Context
-	dialer       *ssh.Dialer
+	connector    transport.Connector
 	captures     captures
 	fingerprints record.Fingerprinter
 
@@ -38,13 +38,13 @@ type run struct {
 	failures *multierror.Error
 }
 
-func newRun(ctx context.Context, p *plan.Plan, opts Options, sink event.Sink) *run {
+func newRun(ctx context.Context, connector transport.Connector, p *plan.Plan, opts Options, sink event.Sink) *run {
 	log := cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	if p.Destroy {
 		// The record describes the create steps alone.
 		opts.Changed, opts.Resume = false, false
 	}
-	return &run{plan: p, opts: opts, sink: sink, secrets: cmp.Or(p.Secrets, new(secret.Set)), log: log, interrupt: ctx, dialer: ssh.NewDialer(log)}
+	return &run{plan: p, opts: opts, sink: sink, secrets: cmp.Or(p.Secrets, new(secret.Set)), log: log, interrupt: ctx, connector: connector}
 }
 
 func (r *run) targets(ctx context.Context) error {

@@ -96,7 +96,7 @@ func (r *reporter) warnOnce(text string) {
 }
 
 func (r *reporter) Connecting(conn *plan.Connection) {
-	e := r.run.dialer.Describe(conn)
+	e := r.run.connector.Describe(conn)
 	e.Step = r.at()
 	for _, hop := range []*event.Hop{&e.Target, e.Bastion, e.Proxy} {
 		if hop != nil {

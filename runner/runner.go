@@ -8,6 +8,8 @@ import (
 
 	"tfprov/hclspec/plan"
 	"tfprov/runner/event"
+	"tfprov/runner/internal/transport"
+	"tfprov/runner/internal/transport/connect"
 )
 
 // Options adjusts a run. The zero value runs everything, ten instances at a time.
@@ -26,9 +28,13 @@ type Options struct {
 // steps, and Run returns within a few seconds. The error joins those of the
 // failed instances, all of which sink has already been told.
 func Run(ctx context.Context, p *plan.Plan, opts Options, sink event.Sink) error {
-	r := newRun(ctx, p, opts, sink)
-	defer r.dialer.Close()
-	return r.targets(ctx)
+	connector := connect.New(opts.Log)
+	defer connector.Close()
+	return runOver(ctx, connector, p, opts, sink)
+}
+
+func runOver(ctx context.Context, connector transport.Connector, p *plan.Plan, opts Options, sink event.Sink) error {
+	return newRun(ctx, connector, p, opts, sink).targets(ctx)
 }
 
 // Verdict is what a run would do with an instance.
@@ -46,12 +52,17 @@ type Verdict struct {
 // a captured value that would be skipped, has none and adds to the error. Sink
 // receives only warnings and heartbeats.
 func Preview(ctx context.Context, p *plan.Plan, opts Options, sink event.Sink) (map[*plan.Instance]Verdict, error) {
-	r := newRun(ctx, p, opts, func(e event.Event) {
+	connector := connect.New(opts.Log)
+	defer connector.Close()
+	return previewOver(ctx, connector, p, opts, sink)
+}
+
+func previewOver(ctx context.Context, connector transport.Connector, p *plan.Plan, opts Options, sink event.Sink) (map[*plan.Instance]Verdict, error) {
+	r := newRun(ctx, connector, p, opts, func(e event.Event) {
 		switch e.(type) {
 		case event.Warning, event.Heartbeat:
 			sink(e)
 		}
 	})
-	defer r.dialer.Close()
 	return r.preview(ctx)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/transport"
 )
 
@@ -123,7 +122,7 @@ func (s *Session) Kill(ctx context.Context, script *transport.Script) error {
 	defer s.Report.Waiting("")
 	for {
 		// The link may have frozen, and an interrupt leaves no time to find that out.
-		if s.host == nil || s.Conn.Protocol == plan.SSH {
+		if s.host == nil || s.host.Facts().MayFreeze {
 			if _, _, err := s.Look(ctx, limit/2, "a connection, to stop the script"); err != nil {
 				return err
 			}

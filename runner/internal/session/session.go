@@ -93,7 +93,7 @@ func (s *Session) HostWithin(ctx context.Context, timeout time.Duration) (transp
 		s.Report.Connecting(s.Conn)
 	}
 	// A script sent down a link that died unnoticed could not be told from one that ran.
-	if s.host == nil || s.Conn.Protocol == plan.SSH && time.Since(s.heard) > idleLimit {
+	if s.host == nil || s.host.Facts().MayFreeze && time.Since(s.heard) > idleLimit {
 		if _, _, err := s.Look(ctx, timeout, "a connection"); err != nil {
 			return nil, err
 		}

@@ -81,7 +81,7 @@ var ErrRebooted = errors.New("the host rebooted")
 // link open and mute, so whenever it falls silent Guard looks for a new boot
 // through conn, and gives the command up as lost if it finds one.
 func (s *Session) Guard(ctx context.Context, conn *plan.Connection, run func(context.Context) transport.Outcome) transport.Outcome {
-	if s.Conn.Protocol != plan.SSH {
+	if !s.host.Facts().MayFreeze {
 		return run(ctx)
 	}
 	guarded, cancel := context.WithCancelCause(ctx)

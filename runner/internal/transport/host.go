@@ -73,6 +73,7 @@ type Login struct {
 
 // Facts are what a login finds out about its host.
 type Facts struct {
+	LinkFacts
 	Status Status
 	// MachineID tells a machine from its clones. It is empty if there is none.
 	MachineID string

@@ -7,12 +7,23 @@ import (
 
 // Link is one login. It is safe for concurrent use.
 type Link interface {
+	// Facts returns what the login has shown of the link.
+	Facts() LinkFacts
 	// Open prepares a channel, which may stay unused for any time. With
 	// terminal set, its command gets a PTY unless the server refuses one.
 	Open(ctx context.Context, terminal bool) (Channel, error)
 	// Close ends the login at once, fails every call in progress and leaves no
 	// goroutine. It may be called again.
 	Close()
+}
+
+// LinkFacts is all that the runner knows of a protocol.
+type LinkFacts struct {
+	// HostKey is a fingerprint of the key by which the server proved itself, or empty.
+	HostKey string
+	// MayFreeze is set if the link can die without an error, so that only a
+	// question that gets no answer shows it.
+	MayFreeze bool
 }
 
 // Channel runs one command line through the login's own shell.

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"tfprov/runner/internal/transport"
 )
 
 var errLinkClosed = errors.New("the connection was closed")
@@ -18,6 +20,8 @@ var errLinkClosed = errors.New("the connection was closed")
 type link struct {
 	conn ssh.Conn
 	wire *wire
+	// hostKey is the fingerprint of the server's key.
+	hostKey string
 	// patience is how much silence means that the link is dead.
 	patience time.Duration
 	// agent is the socket to forward, or empty.
@@ -47,6 +51,10 @@ func (l *link) spawn(f func()) {
 		return
 	}
 	l.tasks.Go(f)
+}
+
+func (l *link) Facts() transport.LinkFacts {
+	return transport.LinkFacts{HostKey: l.hostKey, MayFreeze: true}
 }
 
 func (l *link) Close() {

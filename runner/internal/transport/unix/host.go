@@ -100,6 +100,7 @@ func (h *host) greet(ctx context.Context) error {
 		return err
 	}
 	h.facts = parseFacts(&hello.reply)
+	h.facts.LinkFacts = h.channels.first.Facts()
 	if settled != nil {
 		if err := h.moveIn(settled); err != nil {
 			return err

@@ -58,6 +58,7 @@ func Connect(ctx context.Context, dial transport.Dial, conn *plan.Connection, lo
 		h.drop()
 		return nil, err
 	}
+	h.facts.LinkFacts = link.Facts()
 	return h, nil
 }
 

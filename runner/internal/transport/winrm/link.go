@@ -172,3 +172,6 @@ func pause(ctx context.Context, d time.Duration) error {
 	}
 	return context.Cause(ctx)
 }
+
+// Facts is empty: each request has a deadline of its own, and no key names the host.
+func (l *link) Facts() transport.LinkFacts { return transport.LinkFacts{} }

@@ -1,0 +1,7 @@
+package runner
+
+// RunOver and PreviewOver let tests choose the machines.
+var (
+	RunOver     = runOver
+	PreviewOver = previewOver
+)

@@ -1,0 +1,42 @@
+// Package connect picks the protocol and the platform that a connection asks for.
+package connect
+
+import (
+	"context"
+	"log/slog"
+	"net"
+
+	"tfprov/hclspec/plan"
+	"tfprov/runner/event"
+	"tfprov/runner/internal/transport"
+	"tfprov/runner/internal/transport/ssh"
+	"tfprov/runner/internal/transport/unix"
+	"tfprov/runner/internal/transport/windows"
+	"tfprov/runner/internal/transport/winrm"
+)
+
+// Connector is the [transport.Connector] for real machines.
+type Connector struct{ dialer *ssh.Dialer }
+
+// New returns a connector for one run. It traces to log, which may be nil.
+func New(log *slog.Logger) *Connector { return &Connector{dialer: ssh.NewDialer(log)} }
+
+// Connect implements [transport.Connector].
+func (c *Connector) Connect(ctx context.Context, conn *plan.Connection, login transport.Login, greeted func()) (transport.Host, error) {
+	dial := func(ctx context.Context) (transport.Link, error) {
+		if conn.Protocol == plan.WinRM {
+			return winrm.Dial(ctx, conn, func(ctx context.Context) (net.Conn, error) { return c.dialer.DialTCP(ctx, conn) }, greeted)
+		}
+		return c.dialer.Dial(ctx, conn, greeted)
+	}
+	if conn.Platform == plan.Windows {
+		return windows.Connect(ctx, dial, conn, login)
+	}
+	return unix.Connect(ctx, dial, conn, login)
+}
+
+// Describe implements [transport.Connector].
+func (c *Connector) Describe(conn *plan.Connection) event.Connecting { return c.dialer.Describe(conn) }
+
+// Close ends what the logins of the run have shared.
+func (c *Connector) Close() { c.dialer.Close() }

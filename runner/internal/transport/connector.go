@@ -1,0 +1,16 @@
+package transport
+
+import (
+	"context"
+
+	"tfprov/hclspec/plan"
+	"tfprov/runner/event"
+)
+
+// Connector logs in to machines, whatever their protocol. It is safe for concurrent use.
+type Connector interface {
+	// Connect makes one attempt to log in, and calls greeted when the server first answers.
+	Connect(ctx context.Context, conn *plan.Connection, login Login, greeted func()) (Host, error)
+	// Describe gives the route of a connection, unmasked and without its Step.
+	Describe(conn *plan.Connection) event.Connecting
+}
