@@ -150,7 +150,7 @@ func (x *script) send(ctx context.Context, host transport.Host) (transport.Outco
 	}
 	sent := &transport.Script{
 		ID: session.NewID(), Text: x.text, Interpreter: x.Interpreter, Environment: x.Environment,
-		Errexit: x.Errexit, Terminal: x.PTY, Sudo: x.Sudo, Resumable: x.Resumable,
+		Errexit: x.Errexit, Terminal: x.PTY, Sudo: x.Sudo, Resumable: x.Resumable, OutlivesLink: x.tolerant(),
 	}
 	if x.path != "" {
 		sent.Name = filepath.Base(x.path)

@@ -5,6 +5,7 @@ package runner
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"tfprov/hclspec/plan"
 	"tfprov/runner/event"
@@ -20,6 +21,10 @@ type Options struct {
 	Changed, Resume bool
 	// NoRecord neither reads nor writes run records.
 	NoRecord bool
+	// RecordOnly marks the instances as done, and runs no step.
+	RecordOnly bool
+	// LockTimeout is how long an instance waits for another run of it to end.
+	LockTimeout time.Duration
 	// Log receives debug traces, which the handler must mask. Nil discards them.
 	Log *slog.Logger
 }

@@ -57,10 +57,15 @@ type Host interface {
 
 // Login is what a [Host] needs to know when it logs in.
 type Login struct {
-	// Run is a word of letters and digits, the same for all the logins of one
-	// instance in one run. A login leaves the lost scripts of its own run for
-	// Inspect, Follow and Kill, and removes what dead runs left behind.
+	// Run is a word of letters and digits, the same for a series of logins that
+	// each take the place of the last. A login leaves the lost scripts of its own
+	// run for Inspect, Follow and Kill, and removes what dead runs left behind.
 	Run string
+	// Holder is a word of letters and digits that names who holds the lock, or
+	// empty for Run. Logins of different runs that have one Holder share the
+	// lock: neither is busy for the other, and closing one leaves the other's
+	// lock and files alone.
+	Holder string
 	// Record is the file name of the record under ~/.tfprov, or empty. The
 	// login reads it and locks it, failing with a final [BusyError] while
 	// another run, or a script of one, is alive and holds the lock.
@@ -133,6 +138,9 @@ type Script struct {
 	Environment map[string]string
 
 	Errexit, Terminal, Sudo, Resumable bool
+	// OutlivesLink is set if the link may be lost on purpose. The loss must then
+	// neither signal the script or what it starts, nor make its writes fail.
+	OutlivesLink bool
 
 	// Stdout also takes standard error, unless Stderr is set. The two are
 	// never written at the same time.

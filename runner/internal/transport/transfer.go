@@ -13,4 +13,7 @@ type Transfer struct {
 	// Root is the destination that the first try settled on, so that a repeat
 	// does not nest a directory inside its own unfinished copy.
 	Root string
+	// Fetched is set by a download that succeeds: the local path of each file
+	// and directory that it delivered, Root first, and parents before children.
+	Fetched []string
 }
