@@ -1,0 +1,94 @@
+package outcome
+
+// Action is what to do next.
+type Action struct {
+	Do Verb
+	// Because is what to tell the user, once, or why the script fails.
+	Because Reason
+	// Grace is how long a [Watch] looks for a sign.
+	Grace Grace
+	// RebootLikely makes a [Watch] go on after a drop, since the old boot may take logins again.
+	RebootLikely bool
+	// Reconnect makes the logins of a [Watch] use the reconnect block.
+	Reconnect bool
+	// Login is what [Succeed] leaves to the next step.
+	Login Login
+}
+
+// Verb is the kind of an action.
+type Verb int
+
+// The verbs that add to the [Findings].
+const (
+	// Glance asks the present login, if there is one, whether the host is going down.
+	Glance Verb = iota
+	// TryLogin makes one attempt to reach the host.
+	TryLogin
+	// Watch looks for a reboot and for the fate of a lost script. The host must come back.
+	Watch
+	// AskIfRequired asks the host whether it needs a reboot.
+	AskIfRequired
+	// Reboot sends a reboot.
+	Reboot
+	// Await waits for the new boot, and sends nothing.
+	Await
+	// LogIn proves that the host takes a new login.
+	LogIn
+
+	// Succeed, Fail and Repeat end the script's turn.
+	Succeed
+	Fail
+	Repeat
+)
+
+// Ends reports whether no action follows one with this verb.
+func (v Verb) Ends() bool { return v >= Succeed }
+
+// Grace is a length of time that the executor knows.
+type Grace int
+
+// The graces.
+const (
+	NoGrace Grace = iota
+	// SignalGrace is how long a shutdown may take to show after it has killed a script.
+	SignalGrace
+	DisconnectTimeout
+)
+
+// Login is the state in which a script leaves its login.
+type Login int
+
+// The states of a login.
+const (
+	Keep Login = iota
+	// Renew makes the next step log in afresh.
+	Renew
+	// HostAway makes the next step wait for the host as for a reboot.
+	HostAway
+)
+
+// Reason explains an action. The executor has the words.
+type Reason int
+
+// The reasons.
+const (
+	NoReason Reason = iota
+
+	// These are notices.
+	LossMayHideWork
+	LossExpected
+	LossAllowed
+	NoDisconnect
+	RebootedInLastRun
+
+	// These are warnings.
+	CutShort
+	LeftRunning
+	StartUnknown
+	StatusUntrusted
+
+	// These are failures.
+	BadStatus
+	LossNotAllowed
+	HostStayedAway
+)

@@ -1,0 +1,183 @@
+package outcome
+
+import "tfprov/hclspec/plan"
+
+// Decide returns the next action. Unless that ends the script's turn, the
+// caller carries it out, adds what it finds, and asks again.
+func Decide(s Script, ending Ending, found Findings) Action {
+	switch ending {
+	case Succeeded, NeedsRestart, BeganRestart:
+		return afterSuccess(s, ending, found)
+	case AsksForRepeat:
+		return rebootAndRepeat(found)
+	case Signalled:
+		return afterSignal(s, found)
+	case Lost:
+		return afterLoss(s, found)
+	case LostWithHost:
+		if s.AllowsLoss() {
+			return Action{Do: Fail, Because: HostStayedAway}
+		}
+		return Action{Do: Fail, Because: LossNotAllowed}
+	case SentByLastRun:
+		return afterLastRun(found)
+	default:
+		return Action{Do: Fail, Because: BadStatus}
+	}
+}
+
+func afterSuccess(s Script, ending Ending, found Findings) Action {
+	switch {
+	case s.Last && s.Reboot != plan.RebootNever && !s.RebootedEarlier:
+		return rebootOnce(s, ending, found)
+	case !s.AllowsLoss():
+		return Action{Do: Succeed}
+	case s.RebootLine || s.ExpectDisconnect && s.Last:
+		return settle(s, DisconnectTimeout, found)
+	default:
+		return settleIfThere(s, NoGrace, found)
+	}
+}
+
+// rebootOnce reboots the host, unless the script has.
+func rebootOnce(s Script, ending Ending, found Findings) Action {
+	switch found.Host {
+	case Unwatched:
+		likely := s.RebootLine || ending == BeganRestart
+		watch := Action{Do: Watch, RebootLikely: likely, Reconnect: likely}
+		if likely || s.ExpectDisconnect {
+			watch.Grace = DisconnectTimeout
+		}
+		return watch
+	case Scheduled, GoingDown:
+		return Action{Do: Await}
+	case Rebooted:
+		return Action{Do: Succeed}
+	}
+	switch {
+	case s.Reboot == plan.RebootAlways || ending != Succeeded || found.RebootRequired == Yes:
+		return Action{Do: Reboot}
+	case found.RebootRequired == NotAsked:
+		return Action{Do: AskIfRequired}
+	default:
+		return Action{Do: Succeed}
+	}
+}
+
+func rebootAndRepeat(found Findings) Action {
+	switch found.Host {
+	case Unwatched:
+		return Action{Do: Watch}
+	case Scheduled, GoingDown:
+		return Action{Do: Await}
+	case Rebooted:
+		return Action{Do: Repeat}
+	default:
+		return Action{Do: Reboot}
+	}
+}
+
+// settle waits out whatever the script did to the host, which must come back.
+func settle(s Script, grace Grace, found Findings) Action {
+	switch found.Host {
+	case Unwatched:
+		return Action{Do: Watch, Grace: grace, RebootLikely: s.RebootLine, Reconnect: true}
+	case Scheduled, GoingDown:
+		return Action{Do: Await}
+	case Rebooted:
+		return Action{Do: Succeed}
+	}
+	next := Action{Do: Succeed, Login: Renew}
+	linkHeld := found.Host == Stayed
+	if found.LoggedIn {
+		next.Login = Keep
+	} else if s.Reconnect || s.ExpectDisconnect && linkHeld {
+		next = Action{Do: LogIn}
+	}
+	if linkHeld && grace != NoGrace {
+		next.Because = NoDisconnect
+	}
+	return next
+}
+
+// settleIfThere is settle for a host that may stay away.
+func settleIfThere(s Script, grace Grace, found Findings) Action {
+	switch {
+	case s.Reconnect:
+		return settle(s, grace, found)
+	case found.Reachable == NotAsked:
+		return Action{Do: TryLogin}
+	case found.Reachable == No || s.PowersOff:
+		return Action{Do: Succeed, Login: HostAway}
+	default:
+		return settle(s, grace, found)
+	}
+}
+
+// afterSignal fails the script, unless a shutdown is what killed it.
+func afterSignal(s Script, found Findings) Action {
+	switch {
+	case found.Host == GoingDown || found.Host == Rebooted:
+		return afterLoss(s, found)
+	case found.Host != Unwatched:
+		return Action{Do: Fail, Because: BadStatus}
+	case !s.AllowsLoss():
+		// It fails either way, so the answer is not worth a wait.
+		return Action{Do: Glance}
+	case s.RebootLine:
+		return Action{Do: Watch, Grace: DisconnectTimeout, RebootLikely: true, Reconnect: true}
+	default:
+		return Action{Do: Watch, Grace: SignalGrace}
+	}
+}
+
+func afterLoss(s Script, found Findings) Action {
+	var next Action
+	var notice Reason
+	switch {
+	case !s.AllowsLoss():
+		return Action{Do: Fail, Because: LossNotAllowed}
+	case s.Reboot == plan.RebootAlways && found.Host != Rebooted:
+		return Action{Do: Await, Because: LossMayHideWork}
+	case s.Reboot == plan.RebootAlways:
+		return Action{Do: Succeed, Because: CutShort}
+	case s.ExpectDisconnect || s.RebootLine:
+		next, notice = settle(s, DisconnectTimeout, found), LossExpected
+	default:
+		next, notice = settleIfThere(s, DisconnectTimeout, found), LossAllowed
+	}
+	if next.Do == Succeed {
+		return byFate(next, found)
+	}
+	next.Because = notice
+	return next
+}
+
+// byFate corrects the success of a lost script by what the host has told of it.
+func byFate(success Action, found Findings) Action {
+	switch found.Fate {
+	case FailedUnseen:
+		return Action{Do: Fail, Because: BadStatus}
+	case FailedWithoutTerminal:
+		success.Because = StatusUntrusted
+	case MaybeNeverRan:
+		success.Because = StartUnknown
+	case StillRunning:
+		success.Because = LeftRunning
+	}
+	return success
+}
+
+// afterLastRun takes up the wait if the script got as far as its reboot.
+func afterLastRun(found Findings) Action {
+	switch found.Host {
+	case Unwatched:
+		return Action{Do: Watch}
+	case GoingDown:
+		return Action{Do: Await, Because: RebootedInLastRun}
+	case Rebooted:
+		return Action{Do: Succeed, Because: CutShort}
+	default:
+		return Action{Do: Repeat}
+	}
+}
