@@ -10,11 +10,14 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-multierror"
+	"golang.org/x/sync/errgroup"
 
 	"tfprov/hclspec/plan"
 	"tfprov/hclspec/secret"
 	"tfprov/runner/event"
 	"tfprov/runner/internal/record"
+	"tfprov/runner/internal/report"
+	"tfprov/runner/internal/session"
 	"tfprov/runner/internal/transport"
 )
 
@@ -22,16 +25,14 @@ const defaultParallelism = 10
 
 // run is what the instances of one run share.
 type run struct {
-	plan    *plan.Plan
-	opts    Options
-	sink    event.Sink
-	secrets *secret.Set
-	log     *slog.Logger
-	// interrupt is the caller's context.
-	interrupt    context.Context
+	plan         *plan.Plan
+	opts         Options
+	sink         event.Sink
 	connector    transport.Connector
-	captures     captures
-	fingerprints record.Fingerprinter
+	log          *slog.Logger
+	reports      report.Config
+	captures     *captures
+	fingerprints *record.Fingerprinter
 
 	mu       sync.Mutex
 	summary  event.RunFinished
@@ -39,12 +40,32 @@ type run struct {
 }
 
 func newRun(ctx context.Context, connector transport.Connector, p *plan.Plan, opts Options, sink event.Sink) *run {
-	log := cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	if p.Destroy {
 		// The record describes the create steps alone.
 		opts.Changed, opts.Resume = false, false
 	}
-	return &run{plan: p, opts: opts, sink: sink, secrets: cmp.Or(p.Secrets, new(secret.Set)), log: log, interrupt: ctx, connector: connector}
+	r := &run{
+		plan: p, opts: opts, sink: sink, connector: connector, fingerprints: new(record.Fingerprinter),
+		log:     cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
+		reports: report.Config{Sink: sink, Secrets: cmp.Or(p.Secrets, new(secret.Set)), Describe: connector.Describe, Interrupt: ctx},
+	}
+	r.captures = newCaptures(func(ctx context.Context, ref plan.CaptureRef) *InstanceError {
+		return r.newInstance(ref.Instance).repeatCapture(ctx, ref)
+	})
+	return r
+}
+
+func (r *run) newInstance(p *plan.Instance) *instance {
+	reporter := report.New(r.reports, p.Address)
+	sessions := session.Config{
+		Connect: r.connector.Connect, Report: reporter, Log: r.log.With("instance", p.Address),
+		Interrupt: r.reports.Interrupt, Login: transport.Login{Warn: reporter.Warn},
+	}
+	j := &journal{plan: p, opts: r.opts, destroy: r.plan.Destroy, config: sessions, report: reporter, captures: r.captures, fingerprints: r.fingerprints}
+	return &instance{
+		plan: p, report: reporter, journal: j, logins: &logins{config: sessions, journal: j},
+		captures: r.captures, fingerprints: r.fingerprints, secrets: r.reports.Secrets,
+	}
 }
 
 func (r *run) targets(ctx context.Context) error {
@@ -61,14 +82,14 @@ func (r *run) targets(ctx context.Context) error {
 			halted = target.Address + " failed"
 		}
 		if ctx.Err() != nil {
-			halted = errInterrupted.Error()
+			halted = report.Interrupted
 		}
 	}
 	r.summary.Elapsed = time.Since(began)
 	r.summary.Interrupted = ctx.Err() != nil
 	r.sink(r.summary)
 	if r.summary.Interrupted && r.failures == nil {
-		return errInterrupted
+		return interruptedError{ctx}
 	}
 	return r.failures.ErrorOrNil()
 }
@@ -84,7 +105,7 @@ func (r *run) target(ctx context.Context, target *plan.Target) bool {
 		}
 		r.each(batch, func(in *plan.Instance) {
 			if ctx.Err() != nil {
-				r.skip([]*plan.Instance{in}, errInterrupted.Error())
+				r.skip([]*plan.Instance{in}, report.Interrupted)
 				return
 			}
 			r.finished(r.newInstance(in).provision(ctx))
@@ -100,25 +121,24 @@ func (r *run) target(ctx context.Context, target *plan.Target) bool {
 
 // each calls do for the instances in order, as many at once as parallelism allows.
 func (r *run) each(instances []*plan.Instance, do func(*plan.Instance)) {
-	slots := make(chan struct{}, cmp.Or(max(r.opts.Parallelism, 0), defaultParallelism))
-	var running sync.WaitGroup
+	var running errgroup.Group
+	running.SetLimit(cmp.Or(max(r.opts.Parallelism, 0), defaultParallelism))
 	for _, in := range instances {
-		slots <- struct{}{}
-		running.Go(func() {
-			defer func() { <-slots }()
+		running.Go(func() error {
 			do(in)
+			return nil
 		})
 	}
-	running.Wait()
+	_ = running.Wait()
 }
 
 func (r *run) skip(instances []*plan.Instance, reason string) {
 	for _, in := range instances {
-		r.finished(event.InstanceFinished{Address: in.Address, Result: event.Skipped, Reason: reason})
+		r.finished(event.InstanceFinished{Address: in.Address, Result: event.Skipped, Reason: reason}, nil)
 	}
 }
 
-func (r *run) finished(e event.InstanceFinished) {
+func (r *run) finished(e event.InstanceFinished, failed *InstanceError) {
 	r.sink(e)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -131,6 +151,6 @@ func (r *run) finished(e event.InstanceFinished) {
 		r.summary.Skipped++
 	case event.Failed:
 		r.summary.Failed++
-		r.failures = multierror.Append(r.failures, fmt.Errorf("%s: %s", e.Address, e.Failure.Detail))
+		r.failures = multierror.Append(r.failures, failed)
 	}
 }

@@ -2,71 +2,144 @@ package runner
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"tfprov/hclspec/plan"
+	"tfprov/hclspec/secret"
 	"tfprov/runner/event"
+	"tfprov/runner/internal/failure"
 	"tfprov/runner/internal/record"
-	"tfprov/runner/internal/session"
+	"tfprov/runner/internal/report"
+	"tfprov/runner/internal/step"
+	"tfprov/runner/internal/transport"
 )
 
 // instance takes one instance through its steps, on one goroutine.
 type instance struct {
-	run      *run
-	plan     *plan.Instance
-	report   *reporter
-	journal  *journal
-	sessions []*session.Session
+	plan         *plan.Instance
+	report       *report.Reporter
+	journal      *journal
+	logins       *logins
+	captures     *captures
+	fingerprints *record.Fingerprinter
+	secrets      *secret.Set
 }
 
-func (r *run) newInstance(p *plan.Instance) *instance {
-	in := &instance{run: r, plan: p, report: newReporter(r, p.Address)}
-	in.journal = &journal{in: in}
-	return in
-}
-
-func (in *instance) provision(ctx context.Context) event.InstanceFinished {
-	in.run.sink(event.InstanceStarted{Address: in.plan.Address})
-	defer in.report.beat()()
-	e := event.InstanceFinished{Address: in.plan.Address}
-	e.Result, e.Failure = in.steps(ctx)
-	in.report.leave()
-	if e.Result == event.Failed {
-		in.run.captures.forfeit(in.plan, in.plan.Steps...)
+// provision returns a nil error unless the result is a failure.
+func (in *instance) provision(ctx context.Context) (event.InstanceFinished, *InstanceError) {
+	in.report.Send(event.InstanceStarted{Address: in.plan.Address})
+	defer in.report.Beat()()
+	result, failed := in.steps(ctx)
+	in.report.Leave()
+	finished := event.InstanceFinished{Address: in.plan.Address, Result: result}
+	if failed != nil {
+		finished.Failure = failed.Failure
+		in.captures.forfeit(in.plan, in.plan.Steps...)
 	}
-	in.logOut(ctx)
-	e.Elapsed = time.Since(in.report.began)
-	return e
+	in.logins.close(ctx)
+	finished.Elapsed = in.report.Elapsed()
+	return finished, failed
 }
 
-func (in *instance) steps(ctx context.Context) (event.Result, *event.Failure) {
+// failed is the instance's failure outside any try at a step.
+func (in *instance) failed(err error) *InstanceError {
+	return &InstanceError{Address: in.plan.Address, Failure: in.report.Failure(err, nil, false), err: err}
+}
+
+func (in *instance) steps(ctx context.Context) (event.Result, *InstanceError) {
 	verdict, err := in.journal.open(ctx, false)
 	if err != nil {
-		return event.Failed, in.report.failure(err, nil, false)
+		return event.Failed, in.failed(err)
 	}
 	if verdict.Unchanged {
 		return event.Unchanged, nil
 	}
-	skipped, err := in.skippable(verdict.Kept, in.run.captures.check)
+	skipped, err := in.skippable(verdict.Kept, in.captures.check)
 	if err != nil {
-		return event.Failed, in.report.failure(err, nil, false)
+		return event.Failed, in.failed(err)
 	}
 	if verdict.Reason != "" {
 		in.report.Notice("Provisioning because " + verdict.Reason + ".")
 	}
 	in.journal.begin(ctx, verdict.Kept)
-	for i, step := range in.plan.Steps {
+	for i, written := range in.plan.Steps {
 		if skipped[i] {
-			in.run.sink(event.StepSkipped{Step: in.report.enter(i, step), Reason: "done in the last run"})
+			in.report.Send(event.StepSkipped{Step: in.report.Enter(i, written), Reason: "done in the last run"})
 			continue
 		}
-		if failure := in.step(ctx, i); failure != nil {
-			return event.Failed, failure
+		if failed := in.step(ctx, i); failed != nil {
+			return event.Failed, failed
 		}
 	}
 	in.journal.finish(ctx)
 	return event.Provisioned, nil
+}
+
+// step runs step i and returns nil if the instance may go on.
+func (in *instance) step(ctx context.Context, i int) *InstanceError {
+	written := in.plan.Steps[i]
+	in.report.Enter(i, written)
+	if ctx.Err() != nil {
+		return in.failed(context.Cause(ctx))
+	}
+	resolved, err := in.captures.resolve(ctx, written)
+	if err != nil {
+		return in.failed(err)
+	}
+	digest := in.fingerprint(ctx, written)
+	defer digest()
+	entry := &entry{journal: in.journal, index: i, digest: digest}
+	at := in.report.Enter(i, resolved)
+	if resolved.Disabled {
+		in.report.Send(event.StepSkipped{Step: at, Reason: "enabled is false"})
+		in.captures.forfeit(in.plan, written)
+		entry.Set(ctx, record.Done, transport.Boot{})
+		return nil
+	}
+	began := time.Now()
+	in.report.Send(event.StepStarted{Step: at})
+	if resolved.SuppressOutput {
+		in.report.Send(event.OutputSuppressed{Step: at})
+	}
+	result := step.Perform(ctx, step.Work{Step: resolved, Logins: in.logins, Entry: entry, Report: in.report, Secrets: in.secrets})
+	if result.Captured != nil {
+		in.captures.set(plan.CaptureRef{Instance: in.plan, Name: resolved.Capture.Name}, *result.Captured)
+	}
+	finished := event.StepFinished{Step: at, Elapsed: time.Since(began)}
+	if result.Err == nil {
+		in.report.Send(finished)
+		return nil
+	}
+	in.captures.forfeit(in.plan, written)
+	finished.Failure = in.report.Failure(result.Err, result.LastLines, resolved.SuppressOutput)
+	finished.Continued = resolved.ContinueOnFailure && ctx.Err() == nil && !failure.IsBusy(result.Err)
+	in.report.Send(finished)
+	if finished.Continued {
+		entry.Set(ctx, record.Failed, transport.Boot{})
+		return nil
+	}
+	return &InstanceError{Address: in.plan.Address, Failure: finished.Failure, err: result.Err}
+}
+
+// fingerprint starts on a step's digest, which a large upload need not wait for.
+func (in *instance) fingerprint(ctx context.Context, written *plan.Step) func() string {
+	if !in.journal.active() {
+		return func() string { return "" }
+	}
+	digest := sync.OnceValue(func() string {
+		// A file that cannot be read fails the step too, so this digest is never matched.
+		digest, _ := in.fingerprints.Step(ctx, written)
+		return digest
+	})
+	if written.Kind == plan.KindFile {
+		go digest()
+	} else {
+		digest()
+	}
+	return digest
 }
 
 // skippable returns the steps that are done and whose captures nothing needs.
@@ -76,25 +149,32 @@ func (in *instance) skippable(kept *record.Record, check func(plan.CaptureRef) e
 	steps := in.plan.Steps
 	skipped := make([]bool, len(steps))
 	needed := map[string]bool{}
-	for i, step := range slices.Backward(steps) {
-		skipped[i] = kept.IsDone(i)
-		if skipped[i] && step.Capture != nil && needed[step.Capture.Name] {
-			if skipped[i] = false; !step.Capture.Rerun {
-				in.report.enter(i, step)
-				return nil, skippedCapture(plan.CaptureRef{Instance: in.plan, Name: step.Capture.Name})
-			}
+	for i, written := range slices.Backward(steps) {
+		wanted := written.Capture != nil && needed[written.Capture.Name]
+		if kept.IsDone(i) && wanted && !written.Capture.Rerun {
+			in.report.Enter(i, written)
+			return nil, skippedCapture(plan.CaptureRef{Instance: in.plan, Name: written.Capture.Name})
 		}
-		if skipped[i] || step.Pending == nil {
+		skipped[i] = kept.IsDone(i) && !wanted
+		if skipped[i] || written.Pending == nil {
 			continue
 		}
-		for _, ref := range step.Pending.Needs {
+		for _, ref := range written.Pending.Needs {
 			if ref.Instance == in.plan {
 				needed[ref.Name] = true
 			} else if err := check(ref); err != nil {
-				in.report.enter(i, step)
+				in.report.Enter(i, written)
 				return nil, err
 			}
 		}
 	}
 	return skipped, nil
+}
+
+// repeatCapture runs the step that captures ref, alone and without a record.
+func (in *instance) repeatCapture(ctx context.Context, ref plan.CaptureRef) *InstanceError {
+	defer in.report.Beat()()
+	defer in.logins.close(ctx)
+	in.report.Notice(fmt.Sprintf("Repeating the step that captures %q, which another step needs.", ref.Name))
+	return in.step(ctx, producer(ref))
 }

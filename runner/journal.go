@@ -9,24 +9,29 @@ import (
 	"time"
 
 	"tfprov/hclspec/plan"
+	"tfprov/runner/internal/failure"
 	"tfprov/runner/internal/record"
+	"tfprov/runner/internal/report"
 	"tfprov/runner/internal/session"
 	"tfprov/runner/internal/transport"
 )
 
-const (
-	// knockTimeout bounds a login that only the record needs, to a host that may be down.
-	knockTimeout = 5 * time.Second
-	// lastLoginTimeout bounds the login that stores a run's final state.
-	lastLoginTimeout = 30 * time.Second
-)
+// lastLoginTimeout bounds the login that stores a run's final state.
+const lastLoginTimeout = 30 * time.Second
 
 var errOvertaken = fmt.Errorf("%w, and started while this one had no connection", record.ErrLocked)
 
 // journal keeps an instance's run record up to date. Until open has found the
 // record a home, and if there is none, it does nothing.
 type journal struct {
-	in *instance
+	plan         *plan.Instance
+	opts         Options
+	destroy      bool
+	config       session.Config
+	report       *report.Reporter
+	captures     *captures
+	fingerprints *record.Fingerprinter
+
 	// The record is on session's host, or in local.
 	session *session.Session
 	local   *record.Local
@@ -45,13 +50,13 @@ type journal struct {
 // open finds the record and locks it. Only for -changed and -resume does it
 // wait for the host, and say what may be skipped.
 func (j *journal) open(ctx context.Context, readOnly bool) (record.Verdict, error) {
-	in, opts := j.in, j.in.run.opts
+	opts := j.opts
 	judge := opts.Changed || opts.Resume
 	if opts.NoRecord {
 		return record.Verdict{}, nil
 	}
 	conn, first, err := j.home(ctx, readOnly)
-	name := record.Name(in.plan)
+	name := record.Name(j.plan)
 	switch {
 	case err != nil:
 		return record.Verdict{}, err
@@ -65,9 +70,10 @@ func (j *journal) open(ctx context.Context, readOnly bool) (record.Verdict, erro
 		}
 		return j.judge(ctx, record.ReadLocal(name), ""), nil
 	}
-	j.session = in.newSession(conn)
-	j.session.Login.Record, j.session.Login.ReadOnly, j.session.Login.Warn = name, readOnly, in.report.warnOnce
-	j.session.OnLogin = j.catchUp
+	config := j.config
+	config.Login = transport.Login{Record: name, ReadOnly: readOnly, Warn: j.report.WarnOnce}
+	config.Admit = j.catchUp
+	j.session = session.New(config, conn)
 	if !judge {
 		return record.Verdict{}, j.knock(ctx, first)
 	}
@@ -85,7 +91,7 @@ func (j *journal) open(ctx context.Context, readOnly bool) (record.Verdict, erro
 // home returns the first remote step and the record's connection. A nil
 // connection beside a step means that the host depends on this run.
 func (j *journal) home(ctx context.Context, readOnly bool) (*plan.Connection, *plan.Step, error) {
-	p := j.in.plan
+	p := j.plan
 	var first *plan.Step
 	if i := slices.IndexFunc(p.Steps, func(s *plan.Step) bool { return !s.Disabled && s.Kind != plan.KindLocalExec }); i >= 0 {
 		first = p.Steps[i]
@@ -93,12 +99,12 @@ func (j *journal) home(ctx context.Context, readOnly bool) (*plan.Connection, *p
 	switch {
 	case p.RecordConnection != nil || first == nil:
 		return p.RecordConnection, first, nil
-	case j.in.run.plan.Destroy && first.Pending == nil:
+	case j.destroy && first.Pending == nil:
 		return nil, nil, nil
 	case first.Pending == nil || readOnly || slices.ContainsFunc(first.Pending.Needs, func(ref plan.CaptureRef) bool { return ref.Instance == p }):
 		return nil, first, nil
 	}
-	resolved, err := j.in.run.resolve(ctx, first)
+	resolved, err := j.captures.resolve(ctx, first)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -106,7 +112,7 @@ func (j *journal) home(ctx context.Context, readOnly bool) (*plan.Connection, *p
 }
 
 func (j *journal) openLocal(name string, readOnly bool) error {
-	if readOnly || len(j.in.plan.Steps) == 0 && record.ReadLocal(name) == nil {
+	if readOnly || len(j.plan.Steps) == 0 && record.ReadLocal(name) == nil {
 		return nil
 	}
 	var err error
@@ -120,35 +126,34 @@ func (j *journal) openLocal(name string, readOnly bool) error {
 // knock takes the lock ahead of steps that would not. It does not insist,
 // because such a step may be what starts the host.
 func (j *journal) knock(ctx context.Context, firstRemote *plan.Step) error {
-	steps := j.in.plan.Steps
+	steps := j.plan.Steps
 	first := slices.IndexFunc(steps, func(s *plan.Step) bool { return !s.Disabled })
-	if first >= 0 && steps[first] == firstRemote && !j.in.run.plan.Destroy {
+	if first >= 0 && steps[first] == firstRemote && !j.destroy {
 		return nil
 	}
-	if _, err := j.session.Knock(ctx, knockTimeout); isBusy(err) {
+	if err := j.session.TryLogin(ctx); failure.IsBusy(err) {
 		return err
 	}
 	return nil
 }
 
 func (j *journal) judge(ctx context.Context, data []byte, machineID string) record.Verdict {
-	run := j.in.run
 	var stored *record.Record
 	if data != nil {
 		var err error
 		if stored, err = record.Decode(data); err != nil {
-			j.in.report.Warn("The run record " + err.Error() + ", so the instance counts as not provisioned.")
+			j.report.Warn("The run record " + err.Error() + ", so the instance counts as not provisioned.")
 		}
 	}
-	return run.fingerprints.Judge(ctx, stored, record.Question{Instance: j.in.plan, MachineID: machineID, Resume: run.opts.Resume, Captured: run.captures.get})
+	return j.fingerprints.Judge(ctx, stored, record.Question{Instance: j.plan, MachineID: machineID, Resume: j.opts.Resume, Captured: j.captures.get})
 }
 
 func (j *journal) active() bool { return j.begun && (j.session != nil || j.local != nil) }
 
 // begin marks the record unfinished, or clears it in a destroy run.
 func (j *journal) begin(ctx context.Context, kept *record.Record) {
-	if j.begun, j.state = true, kept; kept == nil && !j.in.run.plan.Destroy {
-		j.state = record.New(j.in.plan)
+	if j.begun, j.state = true, kept; kept == nil && !j.destroy {
+		j.state = record.New(j.plan)
 		j.state.Machine = j.state.Hash("")
 	}
 	if j.session == nil || j.session.Current() == nil {
@@ -158,7 +163,7 @@ func (j *journal) begin(ctx context.Context, kept *record.Record) {
 	host := j.session.Current()
 	_ = j.catchUp(host)
 	// A remote step waits for the mark by itself, but a local one would not.
-	if len(j.in.plan.Steps) > 0 && j.in.plan.Steps[0].Kind == plan.KindLocalExec {
+	if len(j.plan.Steps) > 0 && j.plan.Steps[0].Kind == plan.KindLocalExec {
 		_, _ = host.Status(ctx)
 	}
 }
@@ -189,7 +194,7 @@ func (j *journal) catchUp(host transport.Host) error {
 		return nil
 	}
 	j.unconfirmed = true
-	_ = host.Store(context.WithoutCancel(j.in.run.interrupt), j.encode())
+	_ = host.Store(context.WithoutCancel(j.config.Interrupt), j.encode())
 	return nil
 }
 
@@ -279,13 +284,12 @@ func (j *journal) close(ctx context.Context) {
 	}
 	ctx, cancel := s.Cleanup(ctx, lastLoginTimeout)
 	defer cancel()
-	s.ExpectReboot(true)
 	var err error
 	for range 3 {
-		if j.state == nil || s.IsAway() {
-			_, err = s.Knock(ctx, knockTimeout)
+		if j.state == nil || s.State() == session.Away {
+			err = s.TryLogin(ctx)
 		} else {
-			_, err = s.Reach(ctx, min(s.Conn.Timeout, lastLoginTimeout), "a connection, to store the run record")
+			_, err = s.Reach(ctx, min(s.Conn().Timeout, lastLoginTimeout), "a connection, to store the run record")
 		}
 		if err != nil {
 			break
@@ -298,5 +302,36 @@ func (j *journal) close(ctx context.Context) {
 }
 
 func (j *journal) warn(err error) {
-	j.in.report.warnOnce("The run record cannot be written (" + err.Error() + "), so -changed and -resume cannot rely on this run.")
+	j.report.WarnOnce("The run record cannot be written (" + err.Error() + "), so -changed and -resume cannot rely on this run.")
+}
+
+// entry is one step's place in the journal.
+type entry struct {
+	journal *journal
+	index   int
+	// digest waits for the step's fingerprint.
+	digest func() string
+}
+
+func (e *entry) Recorded() record.Step { return e.journal.entry(e.index) }
+
+func (e *entry) Set(ctx context.Context, state record.State, boot transport.Boot) {
+	e.journal.set(ctx, e.index, e.at(state, boot))
+}
+
+func (e *entry) Withdraw(ctx context.Context) { e.journal.unset(ctx, e.index) }
+
+func (e *entry) Offer(s *session.Session, state record.State, boot transport.Boot) (success, failure []byte) {
+	return e.journal.offer(s, e.index, e.at(state, boot))
+}
+
+func (e *entry) at(state record.State, boot transport.Boot) func(*record.Record) record.Step {
+	return func(r *record.Record) record.Step {
+		in := e.journal.plan
+		step := record.Step{Hash: r.Hash(e.digest()), State: state, Captures: r.Captures(in, in.Steps[e.index], e.journal.captures.get)}
+		if state == record.Started || state == record.Waiting {
+			step.Boot = boot[:]
+		}
+		return step
+	}
 }

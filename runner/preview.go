@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/hashicorp/go-multierror"
@@ -26,12 +25,13 @@ func (r *run) preview(ctx context.Context) (map[*plan.Instance]Verdict, error) {
 	}
 	for _, target := range r.plan.Targets {
 		r.each(target.Instances, func(p *plan.Instance) {
-			verdict, err := r.newInstance(p).preview(ctx, check)
+			in := r.newInstance(p)
+			verdict, err := in.preview(ctx, r.opts.Changed || r.opts.Resume, check)
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			if err != nil {
 				failed[p] = true
-				r.failures = multierror.Append(r.failures, fmt.Errorf("%s: %s", p.Address, r.secrets.Mask(err.Error())))
+				r.failures = multierror.Append(r.failures, in.failed(err))
 				return
 			}
 			verdicts[p] = verdict
@@ -40,11 +40,11 @@ func (r *run) preview(ctx context.Context) (map[*plan.Instance]Verdict, error) {
 	return verdicts, r.failures.ErrorOrNil()
 }
 
-func (in *instance) preview(ctx context.Context, check func(plan.CaptureRef) error) (Verdict, error) {
-	defer in.report.beat()()
-	defer in.logOut(ctx)
+func (in *instance) preview(ctx context.Context, judge bool, check func(plan.CaptureRef) error) (Verdict, error) {
+	defer in.report.Beat()()
+	defer in.logins.close(ctx)
 	var found record.Verdict
-	if in.run.opts.Changed || in.run.opts.Resume {
+	if judge {
 		var err error
 		if found, err = in.journal.open(ctx, true); err != nil {
 			return Verdict{}, err

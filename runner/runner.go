@@ -30,8 +30,8 @@ type Options struct {
 }
 
 // Run carries out p and reports to sink. Cancelling ctx stops the running
-// steps, and Run returns within a few seconds. The error joins those of the
-// failed instances, all of which sink has already been told.
+// steps, and Run returns within a few seconds. The error joins an
+// [InstanceError] for each failed instance, all of which sink has already been told.
 func Run(ctx context.Context, p *plan.Plan, opts Options, sink event.Sink) error {
 	connector := connect.New(opts.Log)
 	defer connector.Close()

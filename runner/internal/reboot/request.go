@@ -23,23 +23,23 @@ func (w *Watch) Request(ctx context.Context, after *plan.Connection) error {
 		return err
 	}
 	w.announce()
-	s := w.Session
-	s.ExpectReboot(true)
+	s := w.session
 	var said session.Excerpt
 	outcome, _ := s.Run(ctx, session.Job{
-		Patience: w.Options.Timeout,
+		RebootTimeout: w.options.Timeout,
 		Try: func(ctx context.Context, host transport.Host) (transport.Outcome, *transport.Script) {
 			// A login made for this try may already be on the new boot.
-			if boot, err := w.identify(ctx); err != nil {
+			boot, err := w.identify(ctx)
+			if err != nil {
 				return transport.NeverStarted{Err: err}, nil
-			} else if boot.Differs(w.Before) {
+			}
+			if boot.Differs(w.before) {
 				return transport.Exited{}, nil
 			}
-			s.ExpectReboot(true)
-			s.Report.Waiting("waiting for the reboot command")
+			w.report.Waiting("waiting for the reboot command")
 			ctx, cancel := context.WithTimeout(ctx, w.left())
 			defer cancel()
-			outcome := s.Guard(ctx, after, func(ctx context.Context) transport.Outcome { return host.Reboot(ctx, w.Options.Command, &said) })
+			outcome := s.Guard(ctx, after, func(ctx context.Context) transport.Outcome { return host.Reboot(ctx, w.options.Command, &said) })
 			if lost, ok := outcome.(transport.Lost); ok && !lost.Started {
 				return lost, lost.Try
 			}
@@ -51,18 +51,14 @@ func (w *Watch) Request(ctx context.Context, after *plan.Connection) error {
 		if !errors.Is(o.Err, transport.ErrShuttingDown) {
 			return fmt.Errorf("cannot run the reboot command: %w", o.Err)
 		}
-	case transport.Lost:
-		if ctx.Err() == nil {
-			s.Drop()
-		}
 	case transport.Exited:
-		if o.Code != 0 && !Killed(s.Conn.Platform, o.Code) && !w.underWay(ctx) {
+		if o.Code != 0 && !Killed(s.Conn().Platform, o.Code) && !w.underWay(ctx) {
 			remedy := "Let this user reboot through sudo or doas, set sudo_password"
-			if s.Conn.Platform == plan.Windows {
+			if s.Conn().Platform == plan.Windows {
 				remedy = "Log in as an administrator"
 			}
-			return &Error{"reboot refused", fmt.Sprintf("The host refused to reboot: the reboot command exited with status %d. It said: %s\n\n"+
-				"%s, or give a reboot_command that works.", o.Code, said.String(), remedy)}
+			return failed("reboot refused", fmt.Sprintf("The host refused to reboot: the reboot command exited with status %d. It said: %s\n\n"+
+				"%s, or give a reboot_command that works.", o.Code, said.String(), remedy))
 		}
 	}
 	return nil
@@ -71,7 +67,7 @@ func (w *Watch) Request(ctx context.Context, after *plan.Connection) error {
 // underWay reports whether a reboot command failed only because the host is
 // already going down.
 func (w *Watch) underWay(ctx context.Context) bool {
-	if w.Session.Current() == nil {
+	if w.session.Current() == nil {
 		return false
 	}
 	seen, err := w.look(ctx, "the new boot")

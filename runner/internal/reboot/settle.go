@@ -33,7 +33,8 @@ type Finding struct {
 
 // Observe watches the host after a script, and returns with a live login.
 func (w *Watch) Observe(ctx context.Context, a Aftermath) (Finding, error) {
-	defer w.Session.Report.Waiting("")
+	defer w.report.Waiting("")
+	w.startClock()
 	found := Finding{Dropped: a.Lost != nil}
 	for until := time.Now().Add(a.Grace); ; {
 		seen, err := w.look(ctx, "the host to come back")
@@ -41,44 +42,26 @@ func (w *Watch) Observe(ctx context.Context, a Aftermath) (Finding, error) {
 			return found, w.unreachable(err)
 		}
 		found.Dropped = found.Dropped || seen.dropped
-		if found.Leaving = w.Before.Known() && w.leaving(seen); found.Leaving {
+		found.Leaving = w.before.Known() && w.leaving(seen)
+		if found.Leaving {
 			found.Later = !seen.rebooted && seen.Phase != transport.Stopping
 			return found, nil
 		}
 		waiting := "waiting for the host to disconnect"
-		if found.Running = w.stillRuns(ctx, a.Lost); found.Running {
+		found.Running = a.Lost != nil && w.session.Inspect(ctx, a.Lost) == transport.FateRunning
+		if found.Running {
 			waiting = "waiting for the script, which is still at work on the host"
 			if a.Likely && w.left() > 0 {
 				until = time.Now().Add(max(a.Grace, time.Second))
 			}
 		}
-		if w.Session.Current() != nil && (time.Now().After(until) || found.Dropped && !a.Likely && !found.Running) {
+		if w.session.Current() != nil && (time.Now().After(until) || found.Dropped && !a.Likely && !found.Running) {
 			w.began = time.Time{}
-			w.Session.ExpectReboot(false)
 			return found, nil
 		}
-		w.Session.Report.Waiting(waiting)
-		if err := session.Sleep(ctx, w.Session.PollInterval()); err != nil {
+		w.report.Waiting(waiting)
+		if err := session.Sleep(ctx, w.session.PollInterval()); err != nil {
 			return found, err
 		}
 	}
-}
-
-func (w *Watch) stillRuns(ctx context.Context, script *transport.Script) bool {
-	host := w.Session.Current()
-	if script == nil || host == nil {
-		return false
-	}
-	var fate transport.Fate
-	var err error
-	// The host may fall silent at any moment, which is the reboot that is awaited.
-	w.Session.Guard(ctx, w.Session.Conn, func(ctx context.Context) transport.Outcome {
-		fate, err = host.Inspect(ctx, script)
-		return transport.Exited{}
-	})
-	if err != nil && !transport.IsFinal(err) {
-		w.Session.Drop()
-		return true
-	}
-	return fate == transport.FateRunning
 }

@@ -1,19 +1,38 @@
-package runner
+// Package report turns what happens to an instance into masked events.
+package report
 
 import (
+	"context"
+	"errors"
+	"strings"
 	"sync"
 	"time"
 
 	"tfprov/hclspec/plan"
+	"tfprov/hclspec/secret"
 	"tfprov/runner/event"
+	"tfprov/runner/internal/failure"
 )
 
 const heartbeatInterval = 10 * time.Second
 
-// reporter sends an instance's events, masked. It is safe for concurrent use.
-type reporter struct {
-	run   *run
-	began time.Time
+// Interrupted is the cause of what an interrupt ended.
+const Interrupted = "interrupted"
+
+// Config is what the reporters of a run share.
+type Config struct {
+	Sink    event.Sink
+	Secrets *secret.Set
+	// Describe gives the route of a connection.
+	Describe func(*plan.Connection) event.Connecting
+	// Interrupt ends when the user stops the run.
+	Interrupt context.Context
+}
+
+// Reporter sends one instance's events. It is safe for concurrent use.
+type Reporter struct {
+	config Config
+	began  time.Time
 
 	mu      sync.Mutex
 	step    event.Step
@@ -21,37 +40,47 @@ type reporter struct {
 	warned  map[string]bool
 }
 
-func newReporter(r *run, address string) *reporter {
-	return &reporter{run: r, began: time.Now(), step: event.Step{Address: address}, warned: map[string]bool{}}
+// New returns the reporter of an instance that starts now.
+func New(config Config, address string) *Reporter {
+	return &Reporter{config: config, began: time.Now(), step: event.Step{Address: address}, warned: map[string]bool{}}
 }
 
-// enter makes step i, counted from 0, the one that events belong to.
-func (r *reporter) enter(i int, step *plan.Step) event.Step {
+// Elapsed is the time since the instance started.
+func (r *Reporter) Elapsed() time.Duration { return time.Since(r.began) }
+
+// Enter makes step i, counted from 0, the one that events belong to.
+func (r *Reporter) Enter(i int, step *plan.Step) event.Step {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	source := step.Source
-	source.Text = r.mask(source.Text)
-	r.step = event.Step{Address: r.step.Address, Number: i + 1, Kind: step.Kind, Name: r.mask(step.Name), Source: source}
+	source.Text = r.Mask(source.Text)
+	r.step = event.Step{Address: r.step.Address, Number: i + 1, Kind: step.Kind, Name: r.Mask(step.Name), Source: source}
 	r.waiting = ""
 	return r.step
 }
 
-func (r *reporter) leave() {
+// Leave makes events belong to no step.
+func (r *Reporter) Leave() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.step, r.waiting = event.Step{Address: r.step.Address}, ""
 }
 
-func (r *reporter) at() event.Step {
+// At returns the step that events belong to.
+func (r *Reporter) At() event.Step {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.step
 }
 
-func (r *reporter) mask(text string) string { return r.run.secrets.Mask(text) }
+// Send passes on an event whose text the caller has masked.
+func (r *Reporter) Send(e event.Event) { r.config.Sink(e) }
 
-// beat sends heartbeats until the function that it returns is called.
-func (r *reporter) beat() (stop func()) {
+// Mask hides the run's secrets in text.
+func (r *Reporter) Mask(text string) string { return r.config.Secrets.Mask(text) }
+
+// Beat sends heartbeats until the function that it returns is called.
+func (r *Reporter) Beat() (stop func()) {
 	done := make(chan struct{})
 	var beating sync.WaitGroup
 	beating.Go(func() {
@@ -62,30 +91,37 @@ func (r *reporter) beat() (stop func()) {
 			case <-done:
 				return
 			case <-ticker.C:
-				r.mu.Lock()
-				e := event.Heartbeat{Step: r.step, Elapsed: time.Since(r.began), Waiting: r.mask(r.waiting)}
-				r.mu.Unlock()
-				r.run.sink(e)
+				r.Send(r.heartbeat())
 			}
 		}
 	})
-	return func() { close(done); beating.Wait() }
+	return func() {
+		close(done)
+		beating.Wait()
+	}
 }
 
-func (r *reporter) Waiting(text string) {
+func (r *Reporter) heartbeat() event.Heartbeat {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return event.Heartbeat{Step: r.step, Elapsed: r.Elapsed(), Waiting: r.Mask(r.waiting)}
+}
+
+// Waiting sets what the next heartbeat says, or clears it with "".
+func (r *Reporter) Waiting(text string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.waiting = text
 }
 
-func (r *reporter) Notice(text string) { r.run.sink(event.Notice{Step: r.at(), Text: r.mask(text)}) }
+// Notice says what tfprov is doing.
+func (r *Reporter) Notice(text string) { r.Send(event.Notice{Step: r.At(), Text: r.Mask(text)}) }
 
-func (r *reporter) Warn(text string) {
-	r.run.sink(event.Warning{Step: r.at(), Text: r.mask(text)})
-}
+// Warn reports a problem that does not fail the step.
+func (r *Reporter) Warn(text string) { r.Send(event.Warning{Step: r.At(), Text: r.Mask(text)}) }
 
-// warnOnce is Warn for a problem that every step would meet again.
-func (r *reporter) warnOnce(text string) {
+// WarnOnce is Warn for a problem that every step would meet again.
+func (r *Reporter) WarnOnce(text string) {
 	r.mu.Lock()
 	again := r.warned[text]
 	r.warned[text] = true
@@ -95,21 +131,39 @@ func (r *reporter) warnOnce(text string) {
 	}
 }
 
-func (r *reporter) Connecting(conn *plan.Connection) {
-	e := r.run.connector.Describe(conn)
-	e.Step = r.at()
+// Connecting opens a login that a step needs.
+func (r *Reporter) Connecting(conn *plan.Connection) {
+	e := r.config.Describe(conn)
+	e.Step = r.At()
 	for _, hop := range []*event.Hop{&e.Target, e.Bastion, e.Proxy} {
 		if hop != nil {
-			hop.Host, hop.User = r.mask(hop.Host), r.mask(hop.User)
+			hop.Host, hop.User = r.Mask(hop.Host), r.Mask(hop.User)
 		}
 	}
-	r.run.sink(e)
+	r.Send(e)
 }
 
-func (r *reporter) Connected() { r.run.sink(event.Connected{Step: r.at()}) }
+// Connected closes a Connecting.
+func (r *Reporter) Connected() { r.Send(event.Connected{Step: r.At()}) }
 
-func (r *reporter) Rebooting() { r.run.sink(event.Rebooting{Step: r.at()}) }
+// Rebooting opens a reboot.
+func (r *Reporter) Rebooting() { r.Send(event.Rebooting{Step: r.At()}) }
 
-func (r *reporter) Rebooted(elapsed time.Duration) {
-	r.run.sink(event.Rebooted{Step: r.at(), Elapsed: elapsed})
+// Rebooted closes a Rebooting.
+func (r *Reporter) Rebooted(elapsed time.Duration) {
+	r.Send(event.Rebooted{Step: r.At(), Elapsed: elapsed})
+}
+
+// Failure describes err for the user. With suppress set, it leaves out whatever
+// may hold a secret that is too short to mask.
+func (r *Reporter) Failure(err error, lastLines []string, suppress bool) *event.Failure {
+	cause, detail := failure.Cause(err), err.Error()
+	if interrupt := context.Cause(r.config.Interrupt); interrupt != nil && errors.Is(err, interrupt) {
+		cause = Interrupted
+		detail = strings.Replace(detail, interrupt.Error(), cause, 1)
+	}
+	if suppress && !failure.IsPlain(err) {
+		detail = cause + " (details suppressed due to sensitive value in config)"
+	}
+	return &event.Failure{Step: r.At(), Cause: cause, Detail: r.Mask(detail), LastLines: lastLines}
 }

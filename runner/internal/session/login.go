@@ -69,22 +69,22 @@ func (s *Session) login(ctx context.Context, conn *plan.Connection, login transp
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	waiting := "waiting for " + what
-	s.Report.Waiting(waiting)
+	s.config.Report.Waiting(waiting)
 	var pauses backoff
 	var last error
 	for {
 		a := s.race(bounded, conn, login, pace)
 		switch {
 		case a.err == nil:
-			s.Report.Waiting("")
+			s.config.Report.Waiting("")
 			return a.host, nil
 		case transport.IsFinal(a.err):
 			return nil, &LoginError{Last: a.err}
 		case bounded.Err() == nil:
-			s.Log.Debug("login failed", "host", conn.Host, "error", a.err)
+			s.config.Log.Debug("login failed", "host", conn.Host, "error", a.err)
 			s.explain(last, a.err, what)
 			last = a.err
-			s.Report.Waiting(waiting + ": " + last.Error())
+			s.config.Report.Waiting(waiting + ": " + last.Error())
 		case last == nil && a.greeted:
 			last = fmt.Errorf("%s answered, but the login did not finish: %w", conn.Host, a.err)
 		case last == nil:
@@ -105,7 +105,7 @@ func (s *Session) login(ctx context.Context, conn *plan.Connection, login transp
 func (s *Session) explain(last, err error, what string) {
 	var refusal *transport.AuthError
 	if errors.As(err, &refusal) && (last == nil || last.Error() != err.Error()) {
-		s.Report.Notice("Waiting for " + what + ": " + err.Error())
+		s.config.Report.Notice("Waiting for " + what + ": " + err.Error())
 	}
 }
 
@@ -123,15 +123,15 @@ type attempt struct {
 func (s *Session) race(ctx context.Context, conn *plan.Connection, login transport.Login, known *pace) attempt {
 	r := &racers{results: make(chan racer)}
 	defer r.finish()
-	patience := 3 * time.Second
+	redial := 3 * time.Second
 	if known.login != 0 {
-		patience = max(400*time.Millisecond, 2*known.greeting)
+		redial = max(400*time.Millisecond, 2*known.greeting)
 	}
-	ticker := time.NewTicker(patience)
+	ticker := time.NewTicker(redial)
 	defer ticker.Stop()
 	for {
 		r.start(ctx, func(ctx context.Context, greeted func()) (transport.Host, error) {
-			return s.Connect(ctx, conn, login, greeted)
+			return s.config.Connect(ctx, conn, login, greeted)
 		})
 		for waiting := true; waiting; {
 			select {

@@ -31,7 +31,7 @@ func (a Answer) String() string {
 func (s *Session) Probe(ctx context.Context, command string) (Answer, error) {
 	var stdout, stderr Excerpt
 	script := &transport.Script{ID: NewID(), Text: []byte(command + "\n"), Stdout: &stdout, Stderr: &stderr}
-	outcome := s.Guard(ctx, s.Conn, func(ctx context.Context) transport.Outcome { return s.host.Run(ctx, script) })
+	outcome := s.Guard(ctx, s.conn, func(ctx context.Context) transport.Outcome { return s.host.Run(ctx, script) })
 	var err error
 	switch o := outcome.(type) {
 	case transport.Exited:
@@ -39,12 +39,13 @@ func (s *Session) Probe(ctx context.Context, command string) (Answer, error) {
 	case transport.NeverStarted:
 		err = o.Err
 	case transport.Lost:
-		if err = o.Err; ctx.Err() != nil {
+		err = o.Err
+		if ctx.Err() != nil {
 			_ = s.Kill(ctx, script)
 		}
 	}
 	if ctx.Err() == nil && !errors.Is(err, transport.ErrShuttingDown) {
-		s.Drop()
+		s.drop()
 	}
 	return Answer{}, err
 }
@@ -55,7 +56,8 @@ type Excerpt struct{ text []byte }
 
 func (e *Excerpt) Write(p []byte) (int, error) {
 	const keep = 16 << 10
-	if e.text = append(e.text, p...); len(e.text) > keep {
+	e.text = append(e.text, p...)
+	if len(e.text) > keep {
 		_, e.text, _ = bytes.Cut(e.text[len(e.text)-keep:], []byte("\n"))
 	}
 	return len(p), nil

@@ -14,8 +14,12 @@ type Job struct {
 	// Try runs it on a login. It is called again only after a try that is known
 	// not to have started, and returns the script of that try if there is one.
 	Try func(ctx context.Context, host transport.Host) (transport.Outcome, *transport.Script)
-	// Patience, if longer than the connection's timeout, bounds a login after a loss.
-	Patience time.Duration
+	// RebootTimeout is set if the job may end in a reboot or a drop. It then bounds
+	// a login after a loss, if it is longer than the connection's timeout.
+	RebootTimeout time.Duration
+	// Checked is as in [Need]. Where a loss is a success, it must not be one that
+	// came before the script.
+	Checked bool
 	// OnLoss, if set, is called when the link is lost under a started script.
 	OnLoss func()
 }
@@ -40,18 +44,18 @@ func (e *StoppedError) Unwrap() error { return e.Cause }
 // connection's timeout, unless the reason is final or a shutdown. A resumable
 // script is followed over any number of logins. If ctx ends, the script is killed.
 func (s *Session) Run(ctx context.Context, job Job) (transport.Outcome, *transport.Script) {
-	retry := retrier{session: s}
+	retry := retrier{session: s, checked: job.Checked, mayReboot: job.RebootTimeout != 0}
 	for {
 		host, err := retry.host(ctx)
 		if err != nil {
 			return transport.NeverStarted{Err: err}, nil
 		}
 		outcome, script := job.Try(ctx, host)
-		if lost, ok := outcome.(transport.Lost); ok && script != nil {
+		if lost, ok := outcome.(transport.Lost); ok {
 			outcome = s.recover(ctx, job, script, lost)
 		}
 		s.heard = time.Now()
-		s.Log.Debug("script ended", "host", s.Conn.Host, "outcome", fmt.Sprintf("%T%+[1]v", outcome))
+		s.config.Log.Debug("script ended", "host", s.conn.Host, "outcome", fmt.Sprintf("%T%+[1]v", outcome))
 		never, ok := outcome.(transport.NeverStarted)
 		if !ok {
 			return outcome, script
@@ -62,9 +66,15 @@ func (s *Session) Run(ctx context.Context, job Job) (transport.Outcome, *transpo
 	}
 }
 
-// recover finds out what can still be known about a lost script.
+// recover finds out what can still be known about a lost script, which may be nil.
 func (s *Session) recover(ctx context.Context, job Job, script *transport.Script, lost transport.Lost) transport.Outcome {
-	patience := max(job.Patience, s.Conn.Timeout)
+	if script == nil {
+		if ctx.Err() == nil {
+			s.drop()
+		}
+		return lost
+	}
+	timeout := max(job.RebootTimeout, s.conn.Timeout)
 	for pause := time.Duration(0); ; pause = s.PollInterval() {
 		if Sleep(ctx, pause) != nil {
 			return transport.Lost{Started: lost.Started, Err: &StoppedError{Cause: context.Cause(ctx), Kill: s.Kill(ctx, script)}}
@@ -72,7 +82,7 @@ func (s *Session) recover(ctx context.Context, job Job, script *transport.Script
 		if transport.IsFinal(lost.Err) {
 			return lost
 		}
-		s.Drop()
+		s.drop()
 		if lost.Started && job.OnLoss != nil {
 			job.OnLoss()
 		}
@@ -80,9 +90,13 @@ func (s *Session) recover(ctx context.Context, job Job, script *transport.Script
 			return lost
 		}
 		if !errors.Is(lost.Err, ErrRebooted) {
-			s.Report.Notice("Connection lost (" + lost.Err.Error() + "). Reconnecting...")
+			s.config.Report.Notice("Connection lost (" + lost.Err.Error() + "). Reconnecting...")
 		}
-		host, err := s.Reach(ctx, patience, "a connection, to learn what became of the script")
+		before := s.boot
+		host, err := s.Reach(ctx, timeout, "a connection, to learn what became of the script")
+		if job.RebootTimeout == 0 {
+			s.warnIfRebooted(before)
+		}
 		if err != nil && ctx.Err() == nil {
 			return transport.Lost{Started: lost.Started, Err: fmt.Errorf("%w, and the host did not come back: %w", lost.Err, err)}
 		}
@@ -116,22 +130,23 @@ func (s *Session) recover(ctx context.Context, job Job, script *transport.Script
 
 // Kill stops a script after its context has ended, over a new login if need be.
 func (s *Session) Kill(ctx context.Context, script *transport.Script) error {
-	limit := max(time.Minute, s.Conn.KeepaliveTimeout)
+	limit := max(time.Minute, s.conn.KeepaliveTimeout)
 	ctx, cancel := s.Cleanup(ctx, limit)
 	defer cancel()
-	defer s.Report.Waiting("")
+	defer s.config.Report.Waiting("")
 	for {
 		// The link may have frozen, and an interrupt leaves no time to find that out.
 		if s.host == nil || s.host.Facts().MayFreeze {
-			if _, _, err := s.Look(ctx, limit/2, "a connection, to stop the script"); err != nil {
+			if _, err := s.Look(ctx, limit/2, "a connection, to stop the script"); err != nil {
 				return err
 			}
 		}
-		s.Report.Waiting("waiting for the script to stop")
-		if err := s.host.Kill(ctx, script); err == nil || transport.IsFinal(err) {
+		s.config.Report.Waiting("waiting for the script to stop")
+		err := s.host.Kill(ctx, script)
+		if err == nil || transport.IsFinal(err) {
 			return err
 		}
-		s.Drop()
+		s.drop()
 		if Sleep(ctx, s.PollInterval()) != nil {
 			return errors.New("the host did not answer")
 		}
@@ -147,7 +162,8 @@ func (s *Session) Do(ctx context.Context, what string, call func(transport.Host)
 		if err != nil {
 			return err
 		}
-		if err = call(host); err == nil {
+		err = call(host)
+		if err == nil {
 			s.heard = time.Now()
 			return nil
 		}
@@ -162,23 +178,27 @@ var errReconnected = errors.New("the connection was lost before the script start
 
 // retrier spends the connection's timeout, counted from the first failure.
 type retrier struct {
-	session  *Session
+	session *Session
+	// checked is for the first login, and mayReboot for those after a failure.
+	checked, mayReboot bool
+
 	deadline time.Time
 	failures int
 }
 
 func (r *retrier) host(ctx context.Context) (transport.Host, error) {
 	if r.failures == 0 {
-		return r.session.Host(ctx)
+		return r.session.Host(ctx, Need{Checked: r.checked})
 	}
-	return r.session.HostWithin(ctx, max(time.Until(r.deadline), r.session.Conn.Timeout/4))
+	return r.session.Host(ctx, Need{Timeout: max(time.Until(r.deadline), r.session.conn.Timeout/4), MayReboot: r.mayReboot})
 }
 
 // after returns nil if another try should follow err.
 func (r *retrier) after(ctx context.Context, err error, what string) error {
 	s := r.session
-	if r.failures++; r.failures == 1 {
-		r.deadline = time.Now().Add(s.Conn.Timeout)
+	r.failures++
+	if r.failures == 1 {
+		r.deadline = time.Now().Add(s.conn.Timeout)
 	}
 	switch {
 	case ctx.Err() != nil && !errors.Is(err, context.Cause(ctx)):
@@ -186,10 +206,10 @@ func (r *retrier) after(ctx context.Context, err error, what string) error {
 	case ctx.Err() != nil || transport.IsFinal(err) || errors.Is(err, transport.ErrShuttingDown):
 		return err
 	case time.Now().After(r.deadline):
-		return &LoginError{Timeout: s.Conn.Timeout, Last: err}
+		return &LoginError{Timeout: s.conn.Timeout, Last: err}
 	case !errors.Is(err, errReconnected):
-		s.Report.Notice(what + " (" + err.Error() + "). Reconnecting...")
-		s.Drop()
+		s.config.Report.Notice(what + " (" + err.Error() + "). Reconnecting...")
+		s.drop()
 	}
 	return Sleep(ctx, min(time.Duration(r.failures-1)*100*time.Millisecond, 2*time.Second))
 }

@@ -1,6 +1,5 @@
-// Package session keeps an instance logged in to a host. It is the only place
-// that logs in again or repeats a call, and it repeats only what is known not
-// to have happened.
+// Package session keeps an instance logged in to a host. It decides when a
+// login is replaced, and repeats only what is known not to have happened.
 package session
 
 import (
@@ -13,9 +12,6 @@ import (
 	"tfprov/runner/internal/transport"
 )
 
-// Connector makes one attempt to log in, and calls greeted when the server first answers.
-type Connector func(ctx context.Context, conn *plan.Connection, login transport.Login, greeted func()) (transport.Host, error)
-
 // Reporter tells the user what a session is doing.
 type Reporter interface {
 	// Connecting and Connected frame a login that a step needs.
@@ -27,46 +23,66 @@ type Reporter interface {
 	Warn(text string)
 }
 
-// Config is what the sessions of an instance share.
+// Config is what a session is given for good.
 type Config struct {
-	Connect Connector
+	// Connect is [transport.Connector.Connect].
+	Connect func(ctx context.Context, conn *plan.Connection, login transport.Login, greeted func()) (transport.Host, error)
 	Report  Reporter
 	Log     *slog.Logger
 	// Interrupt ends when the user stops the run, which cuts clean-up short.
 	Interrupt context.Context
+	// Login is passed to the transport. The session fills in its Run.
+	Login transport.Login
+	// Admit, if set, sees each new login before anyone else, and may refuse it.
+	Admit func(transport.Host) error
 }
+
+// State is what the next step may assume of a session. Each state assumes less
+// than the one before it, and a new login starts at Ready.
+type State int
+
+// The states.
+const (
+	// Ready means that the login, if there is one, can serve the next step.
+	Ready State = iota
+	// Spent means that the next step logs in afresh. Until then the login still
+	// serves the run record, and the rest of the present step.
+	Spent
+	// Unwatched is Spent, and a new boot would be no surprise.
+	Unwatched
+	// Away is Unwatched, and the next step waits for the host as for a reboot.
+	Away
+)
 
 // Session is a series of logins over one connection. It is for one goroutine.
 type Session struct {
-	Config
-	// Conn may be replaced; the next login uses it.
-	Conn *plan.Connection
-	// Login is passed to the transport.
-	Login transport.Login
-	// OnLogin, if set, sees each new login before anyone else, and may refuse it.
-	OnLogin func(transport.Host) error
+	config Config
+	conn   *plan.Connection
 
-	host      transport.Host
-	worn      bool
-	held      bool
-	announced bool
-	// boot is the last one seen; a change is a warning unless it is expected.
-	boot     transport.Boot
-	expected bool
-	// away, if not zero, replaces the next login's timeout.
-	away time.Duration
-	pace pace
+	host  transport.Host
+	state State
+	// awayTimeout is how long the next step waits in the state Away.
+	awayTimeout time.Duration
+	// used is set once a step has had a login.
+	used bool
+	// boot is that of the latest login, and stepBoot the latest that a step was given.
+	boot, stepBoot transport.Boot
+	pace           pace
 	// heard is when the present login last showed that its link is alive.
 	heard time.Time
 }
 
 // New returns a session that has yet to log in.
 func New(config Config, conn *plan.Connection) *Session {
-	return &Session{Config: config, Conn: conn, Login: transport.Login{Run: NewID(), Warn: config.Report.Warn}}
+	config.Login.Run = NewID()
+	return &Session{config: config, conn: conn}
 }
 
 // NewID returns a random word of letters and digits.
 func NewID() string { return rand.Text()[:16] }
+
+// Conn returns the connection of the next login.
+func (s *Session) Conn() *plan.Connection { return s.conn }
 
 // Current returns the present login, or nil. Its link may have died.
 func (s *Session) Current() transport.Host { return s.host }
@@ -74,45 +90,123 @@ func (s *Session) Current() transport.Host { return s.host }
 // Boot returns the boot of the latest login.
 func (s *Session) Boot() transport.Boot { return s.boot }
 
-// Used reports whether a step has had a login from this session.
-func (s *Session) Used() bool { return s.announced }
+// State returns the session's state.
+func (s *Session) State() State { return s.state }
 
-// Host returns a login that is fit for a step, making one within the
-// connection's timeout if need be.
-func (s *Session) Host(ctx context.Context) (transport.Host, error) {
-	return s.HostWithin(ctx, max(s.Conn.Timeout, s.away))
+// Serves reports whether conn logs in as the session does.
+func (s *Session) Serves(conn *plan.Connection) bool {
+	own := *s.conn
+	own.Timeout, own.Reuse = conn.Timeout, conn.Reuse
+	return own == *conn
 }
 
-// HostWithin is Host with a timeout of the caller's.
-func (s *Session) HostWithin(ctx context.Context, timeout time.Duration) (transport.Host, error) {
-	if s.host != nil && !s.held && (s.worn || s.host.Stale()) {
+// Begin starts a step over a connection that the session serves. It ends a login
+// that should serve no further step.
+func (s *Session) Begin(ctx context.Context, conn *plan.Connection) {
+	if s.used && (!conn.Reuse || !s.conn.Reuse) {
+		s.Leave(Spent, 0)
+	}
+	s.conn = conn
+	s.Refresh(ctx)
+}
+
+// Refresh ends a login that is spent, or that a script has made stale.
+func (s *Session) Refresh(ctx context.Context) {
+	if s.host != nil && (s.state != Ready || s.host.Stale()) {
 		_ = s.Close(ctx)
 	}
-	before, announce := s.boot, s.host == nil || !s.announced
-	if announce {
-		s.Report.Connecting(s.Conn)
+}
+
+// Leave says in what state a step has left the host. The timeout is for Away.
+func (s *Session) Leave(state State, timeout time.Duration) {
+	s.state = max(s.state, state)
+	if state == Away {
+		s.awayTimeout = timeout
 	}
-	// A script sent down a link that died unnoticed could not be told from one that ran.
-	if s.host == nil || s.host.Facts().MayFreeze && time.Since(s.heard) > idleLimit {
-		if _, _, err := s.Look(ctx, timeout, "a connection"); err != nil {
-			return nil, err
-		}
+}
+
+// Redirect makes later logins use another connection to the same machine.
+func (s *Session) Redirect(conn *plan.Connection) {
+	if s.conn != conn {
+		s.conn = conn
+		s.Leave(Spent, 0)
 	}
-	if s.announced, s.away = true, 0; announce {
-		s.expected = false
-		s.Report.Connected()
-	}
-	if status := s.host.Facts().Status; status.Boot.Differs(before) && status.Phase == transport.Starting {
-		s.awaitStart(ctx, s.host)
-	}
-	return s.host, nil
+}
+
+// Need is what a step asks of a login.
+type Need struct {
+	// Timeout bounds the login. Zero means the connection's timeout.
+	Timeout time.Duration
+	// MayReboot is set if a new boot would be no surprise.
+	MayReboot bool
+	// Checked makes the session check the link, however recently it was used.
+	Checked bool
 }
 
 // idleLimit is how long a login may go unused before it is checked.
 const idleLimit = 50 * time.Millisecond
 
-// Doubt makes the next step check the login, however recently it was used.
-func (s *Session) Doubt() { s.heard = time.Time{} }
+// Host returns a login that is fit for a step, and makes one if need be.
+func (s *Session) Host(ctx context.Context, need Need) (transport.Host, error) {
+	announce := s.host == nil || !s.used
+	if announce {
+		s.config.Report.Connecting(s.conn)
+	}
+	// A script sent down a link that died unnoticed could not be told from one that ran.
+	if s.host == nil || s.host.Facts().MayFreeze && (need.Checked || time.Since(s.heard) > idleLimit) {
+		before, watched := s.boot, s.state < Unwatched
+		if _, err := s.Look(ctx, s.timeout(need), "a connection"); err != nil {
+			return nil, err
+		}
+		if watched && !need.MayReboot {
+			s.warnIfRebooted(before)
+		}
+	}
+	s.used = true
+	if announce {
+		s.config.Report.Connected()
+	}
+	status := s.host.Facts().Status
+	if status.Boot.Differs(s.stepBoot) && status.Phase == transport.Starting {
+		s.awaitStart(ctx)
+	}
+	s.stepBoot = status.Boot
+	return s.host, nil
+}
+
+func (s *Session) timeout(need Need) time.Duration {
+	switch {
+	case need.Timeout != 0:
+		return need.Timeout
+	case s.state == Away:
+		return max(s.conn.Timeout, s.awayTimeout)
+	default:
+		return s.conn.Timeout
+	}
+}
+
+func (s *Session) warnIfRebooted(before transport.Boot) {
+	if s.boot.Differs(before) {
+		s.config.Report.Warn("The host has rebooted since the last step, although no step asked for it.")
+	}
+}
+
+// awaitStart gives a boot that no step waited for some time to finish starting.
+func (s *Session) awaitStart(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, s.conn.Timeout/2)
+	defer cancel()
+	defer s.config.Report.Waiting("")
+	s.config.Report.Waiting("waiting for the host to finish starting")
+	for Sleep(ctx, s.PollInterval()) == nil {
+		status, err := s.host.Status(ctx)
+		if err != nil || status.Phase != transport.Starting {
+			return
+		}
+	}
+}
+
+// Started says that the caller has waited for the present boot to finish starting.
+func (s *Session) Started() { s.stepBoot = s.boot }
 
 // Reach returns the present login, or makes one without announcing it. What
 // names the thing that is waited for.
@@ -120,7 +214,7 @@ func (s *Session) Reach(ctx context.Context, timeout time.Duration, what string)
 	if s.host != nil {
 		return s.host, nil
 	}
-	host, err := s.login(ctx, s.Conn, s.Login, timeout, what, &s.pace)
+	host, err := s.login(ctx, s.conn, s.config.Login, timeout, what, &s.pace)
 	if err != nil {
 		return nil, err
 	}
@@ -128,72 +222,38 @@ func (s *Session) Reach(ctx context.Context, timeout time.Duration, what string)
 	return s.host, err
 }
 
-// Knock makes a single attempt to log in, unless there is a login already.
-func (s *Session) Knock(ctx context.Context, timeout time.Duration) (transport.Host, error) {
+// attemptTimeout bounds a single attempt to log in to a host that may be down.
+const attemptTimeout = 5 * time.Second
+
+// TryLogin makes a single attempt to log in, unless there is a login already.
+func (s *Session) TryLogin(ctx context.Context) error {
 	if s.host != nil {
-		return s.host, nil
+		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, max(timeout, 3*s.pace.login))
+	ctx, cancel := context.WithTimeout(ctx, max(attemptTimeout, 3*s.pace.login))
 	defer cancel()
-	result := s.race(ctx, s.Conn, s.Login, &s.pace)
-	if result.err == nil {
-		result.err = s.adopt(ctx, result.host)
+	result := s.race(ctx, s.conn, s.config.Login, &s.pace)
+	if result.err != nil {
+		return result.err
 	}
-	return s.host, result.err
+	return s.adopt(ctx, result.host)
 }
 
 func (s *Session) adopt(ctx context.Context, host transport.Host) error {
-	boot := host.Facts().Status.Boot
-	if boot.Differs(s.boot) && !s.expected {
-		s.Report.Warn("The host has rebooted since the last step, although no step asked for it.")
-	}
-	s.host, s.boot, s.worn, s.heard = host, boot, false, time.Now()
-	if s.OnLogin == nil {
+	s.host, s.state = host, Ready
+	s.boot, s.heard = host.Facts().Status.Boot, time.Now()
+	if s.config.Admit == nil {
 		return nil
 	}
-	if err := s.OnLogin(host); err != nil {
+	if err := s.config.Admit(host); err != nil {
 		_ = s.Close(ctx)
 		return &LoginError{Last: transport.Final(err)}
 	}
 	return nil
 }
 
-// awaitStart gives a boot that no step waited for some time to finish starting.
-func (s *Session) awaitStart(ctx context.Context, host transport.Host) {
-	ctx, cancel := context.WithTimeout(ctx, s.Conn.Timeout/2)
-	defer cancel()
-	defer s.Report.Waiting("")
-	s.Report.Waiting("waiting for the host to finish starting")
-	for Sleep(ctx, s.PollInterval()) == nil {
-		if status, err := host.Status(ctx); err != nil || status.Phase != transport.Starting {
-			return
-		}
-	}
-}
-
-// ExpectReboot says whether a new boot needs no warning.
-func (s *Session) ExpectReboot(expected bool) { s.expected = expected }
-
-// Away notes that the host was last seen leaving, so the next step waits for
-// it as for a reboot.
-func (s *Session) Away(timeout time.Duration) { s.expected, s.away = true, timeout }
-
-// IsAway reports whether the host has not been seen since [Session.Away].
-func (s *Session) IsAway() bool { return s.away != 0 && s.host == nil }
-
-// Renew makes the next step log in afresh. Until then the login still serves
-// the run record.
-func (s *Session) Renew() { s.worn = true }
-
-// Hold keeps the present login in use until release is called, however stale.
-// A script that asks for a reboot may have taken away the means to log in again.
-func (s *Session) Hold() (release func()) {
-	s.held = true
-	return func() { s.held = false }
-}
-
-// Drop abandons a login whose link is broken.
-func (s *Session) Drop() {
+// drop abandons a login whose link is broken.
+func (s *Session) drop() {
 	if s.host != nil {
 		drop(s.host)
 		s.host = nil
@@ -207,46 +267,14 @@ func drop(host transport.Host) {
 }
 
 // Close ends the login in good order, even after ctx has ended. An error means
-// that the host did not confirm it.
+// that the host did not confirm it. The session can log in again.
 func (s *Session) Close(ctx context.Context) error {
 	if s.host == nil {
 		return nil
 	}
-	ctx, cancel := s.Cleanup(ctx, max(s.Conn.KeepaliveTimeout, 3*s.pace.login))
+	ctx, cancel := s.Cleanup(ctx, max(s.conn.KeepaliveTimeout, 3*s.pace.login))
 	defer cancel()
 	err := s.host.Close(ctx)
 	s.host = nil
 	return err
-}
-
-// interruptGrace is how long one piece of clean-up may take after an interrupt.
-const interruptGrace = 4 * time.Second
-
-// Cleanup returns a context that outlives ctx by at most limit, and by only a
-// moment after an interrupt.
-func (s *Session) Cleanup(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
-	stop := context.AfterFunc(s.Interrupt, func() {
-		if Sleep(ctx, interruptGrace) == nil {
-			cancel()
-		}
-	})
-	return ctx, func() { stop(); cancel() }
-}
-
-// PollInterval is the pause between questions to a host, which grows with what
-// they cost it.
-func (s *Session) PollInterval() time.Duration {
-	return min(max(100*time.Millisecond, s.pace.login/4), 2*time.Second)
-}
-
-// Sleep waits for d, or returns the reason that ctx ended.
-func Sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-	case <-timer.C:
-	}
-	return context.Cause(ctx)
 }

@@ -18,13 +18,13 @@ var ErrSilent = errors.New("no answer")
 func (s *Session) Status(ctx context.Context) (transport.Status, error) {
 	status, err := s.ask(ctx, s.host)
 	if err != nil && ctx.Err() == nil {
-		s.Drop()
+		s.drop()
 	}
 	return status, err
 }
 
 func (s *Session) ask(ctx context.Context, host transport.Host) (transport.Status, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, s.patience(), ErrSilent)
+	ctx, cancel := context.WithTimeoutCause(ctx, s.answerTimeout(), ErrSilent)
 	defer cancel()
 	status, err := host.Status(ctx)
 	if err != nil && ctx.Err() != nil {
@@ -33,46 +33,74 @@ func (s *Session) ask(ctx context.Context, host transport.Host) (transport.Statu
 	return status, err
 }
 
-// Look is Status that logs in again if need be, within timeout, and says whether
-// the link broke. A silent login is kept until a new one works: it may be only
-// slow, and a script may have taken away the means to log in again.
-func (s *Session) Look(ctx context.Context, timeout time.Duration, what string) (status transport.Status, dropped bool, err error) {
-	racing, answered := context.WithCancel(ctx)
-	defer answered()
+// Sighting is the answer to [Session.Look].
+type Sighting struct {
+	Status transport.Status
+	// Dropped is set if the link broke; silence does not count.
+	Dropped bool
+}
+
+// Look is Status that logs in again if need be, within timeout. A silent login is
+// kept until a new one works: it may be only slow, and a script may have taken
+// away the means to log in again.
+func (s *Session) Look(ctx context.Context, timeout time.Duration, what string) (Sighting, error) {
+	racing, endRace := context.WithCancel(ctx)
+	defer endRace()
+	var seen Sighting
 	var asking sync.WaitGroup
-	asked := ErrSilent
+	answered := false
 	if old := s.host; old != nil {
-		patient, over := context.WithTimeout(racing, s.patience())
+		headStart, endHeadStart := context.WithTimeout(racing, s.answerTimeout())
 		asking.Go(func() {
-			defer over()
-			if status, asked = old.Status(racing); asked == nil {
-				answered()
+			defer endHeadStart()
+			status, err := old.Status(racing)
+			seen = Sighting{Status: status, Dropped: err != nil && racing.Err() == nil}
+			answered = err == nil
+			if answered {
+				endRace()
 			}
-			dropped = asked != nil && racing.Err() == nil
 		})
-		<-patient.Done()
+		<-headStart.Done()
 	}
 	var host transport.Host
-	if err = context.Cause(racing); err == nil {
-		host, err = s.login(racing, s.Conn, s.Login, timeout, what, &s.pace)
+	err := context.Cause(racing)
+	if err == nil {
+		host, err = s.login(racing, s.conn, s.config.Login, timeout, what, &s.pace)
 	}
-	answered()
+	endRace()
 	asking.Wait()
 	switch {
 	case host != nil:
-		s.Drop()
-		return host.Facts().Status, dropped, s.adopt(ctx, host)
-	case asked == nil:
+		s.drop()
+		seen.Status = host.Facts().Status
+		return seen, s.adopt(ctx, host)
+	case answered:
 		s.heard = time.Now()
-		return status, false, nil
+		return seen, nil
 	case ctx.Err() == nil:
-		s.Drop()
+		s.drop()
 	}
-	return status, dropped, err
+	return seen, err
 }
 
-// patience is how long a healthy login may take to answer.
-func (s *Session) patience() time.Duration { return max(500*time.Millisecond, 2*s.pace.login) }
+// Inspect tells what became of a lost script. It counts as running while the host
+// cannot be asked, which may fall silent at any moment.
+func (s *Session) Inspect(ctx context.Context, script *transport.Script) transport.Fate {
+	if s.host == nil {
+		return transport.FateOver
+	}
+	var fate transport.Fate
+	var err error
+	s.Guard(ctx, s.conn, func(ctx context.Context) transport.Outcome {
+		fate, err = s.host.Inspect(ctx, script)
+		return transport.Exited{}
+	})
+	if err != nil && !transport.IsFinal(err) {
+		s.drop()
+		return transport.FateRunning
+	}
+	return fate
+}
 
 // ErrRebooted is why [Session.Guard] gave a command up.
 var ErrRebooted = errors.New("the host rebooted")
@@ -94,8 +122,9 @@ func (s *Session) Guard(ctx context.Context, conn *plan.Connection, run func(con
 	outcome := run(guarded)
 	cancel(nil)
 	sentry.Wait()
-	s.Report.Waiting("")
-	if lost, ok := outcome.(transport.Lost); ok && errors.Is(context.Cause(guarded), ErrRebooted) {
+	s.config.Report.Waiting("")
+	lost, isLost := outcome.(transport.Lost)
+	if isLost && errors.Is(context.Cause(guarded), ErrRebooted) {
 		lost.Err = ErrRebooted
 		return lost
 	}
@@ -109,8 +138,8 @@ func (s *Session) seesNewBoot(ctx context.Context, conn *plan.Connection) bool {
 			continue
 		}
 		// A read-only login leaves the command alone if it is merely slow.
-		login := transport.Login{Run: NewID(), ReadOnly: true, Warn: s.Report.Warn}
-		host, err := s.login(ctx, conn, login, s.Conn.KeepaliveTimeout, "the host, which has gone silent", &pace)
+		login := transport.Login{Run: NewID(), ReadOnly: true, Warn: s.config.Report.Warn}
+		host, err := s.login(ctx, conn, login, s.conn.KeepaliveTimeout, "the host, which has gone silent", &pace)
 		if err != nil {
 			return false
 		}

@@ -1,16 +1,17 @@
-package runner
+package step
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
 	"tfprov/hclspec/plan"
+	"tfprov/runner/internal/failure"
+	"tfprov/runner/internal/outcome"
 	"tfprov/runner/internal/reboot"
 	"tfprov/runner/internal/record"
+	"tfprov/runner/internal/report"
 	"tfprov/runner/internal/session"
 	"tfprov/runner/internal/transport"
 )
@@ -21,246 +22,203 @@ const (
 	restartBegun  = 1641
 )
 
-// signalGrace is how long a shutdown may take to show after it has killed a script.
+// hungUp is the status of a process that HUP has ended.
+const hungUp = 129
+
+// signalGrace is the length of [outcome.SignalGrace].
 const signalGrace = time.Second
 
-const rebootedMidway = "The host rebooted before the script reported its exit status, so the end of the script may not have run."
+// aftermath carries out what [outcome.Decide] says about one run of a script.
+type aftermath struct {
+	facts outcome.Script
+	args  *plan.RemoteExec
+	// path is the script's, or empty for inline.
+	path   string
+	host   *host
+	watch  *reboot.Watch
+	entry  Entry
+	report *report.Reporter
 
-var powersOff = regexp.MustCompile(`(?im)\b(poweroff|halt|Stop-Computer)\b|\bshutdown(\.exe)?\s+(.*\s)?(-[hP]|/[sp])\b`)
+	ending outcome.Ending
+	found  outcome.Findings
+	// exit is the script's status, once it is known.
+	exit transport.Exited
+	// loss is why no status came, and lost the script that may still be at work.
+	loss transport.Lost
+	lost *transport.Script
+	// said is the reason that the user was last told.
+	said outcome.Reason
+}
 
-// afterSuccess does what the step's arguments ask for after a valid exit code.
-func (x *script) afterSuccess(ctx context.Context, code int) error {
-	wanted := x.last && x.Reboot != plan.RebootNever && !*x.rebooted
-	if !wanted && !x.tolerant() {
-		return nil
+// takeIn notes how the script ended.
+func (a *aftermath) takeIn(ended transport.Outcome, sent *transport.Script) {
+	switch o := ended.(type) {
+	case transport.Exited:
+		a.exit, a.ending = o, a.endingOf(o.Code)
+		a.loss = transport.Lost{Started: true, Err: transport.ErrShuttingDown}
+	case transport.Lost:
+		a.loss, a.lost, a.ending = o, sent, outcome.Lost
+		if errors.As(o.Err, new(*session.LoginError)) {
+			a.ending = outcome.LostWithHost
+		}
+		a.readFate(false)
 	}
-	if x.last {
-		x.record(ctx, record.Waiting, x.watch.Before)
-	}
-	var err error
+}
+
+func (a *aftermath) endingOf(code int) outcome.Ending {
+	platform := a.host.session.Conn().Platform
+	valid := slices.Contains(a.args.ValidExitCodes, code)
 	switch {
-	case wanted:
-		err = x.rebootOnce(ctx, code)
-	case x.reboots || x.ExpectDisconnect && x.last:
-		err = x.settle(ctx, reboot.Aftermath{Grace: x.DisconnectTimeout, Likely: x.reboots})
+	case slices.Contains(a.args.RebootExitCodes, code):
+		return outcome.AsksForRepeat
+	case valid && platform == plan.Windows && code == restartNeeded:
+		return outcome.NeedsRestart
+	case valid && platform == plan.Windows && code == restartBegun:
+		return outcome.BeganRestart
+	case valid:
+		return outcome.Succeeded
+	case reboot.Killed(platform, code):
+		return outcome.Signalled
 	default:
-		err = x.settleIfThere(ctx, reboot.Aftermath{})
+		return outcome.Failed
 	}
-	if err != nil {
-		return unrepeatable{err}
-	}
-	return nil
 }
 
-// rebootOnce reboots the host, unless the script has.
-func (x *script) rebootOnce(ctx context.Context, code int) error {
-	defer x.link.Hold()()
-	windows := x.Connection.Platform == plan.Windows
-	var aftermath reboot.Aftermath
-	if x.reboots || x.ExpectDisconnect || windows && code == restartBegun {
-		aftermath = reboot.Aftermath{Grace: x.DisconnectTimeout, Likely: x.reboots || code == restartBegun}
+// readFate takes in what the host has told of a lost script.
+func (a *aftermath) readFate(running bool) {
+	if a.lost == nil {
+		return
 	}
-	if x.Reconnect != nil && aftermath.Likely {
-		x.redirect(x.watch)
+	trail := a.lost.Trail
+	if trail.Exit != nil {
+		a.exit = *trail.Exit
 	}
-	found, err := x.watch.Observe(ctx, aftermath)
-	if err != nil {
-		return err
-	}
-	if !found.Leaving {
-		if x.Reboot == plan.RebootIfRequired && (!windows || code != restartNeeded && code != restartBegun) {
-			if required, err := x.rebootRequired(ctx); err != nil || !required {
-				return err
-			}
-		}
-		if err := x.watch.Request(ctx, x.afterwards()); err != nil {
-			return err
-		}
-	}
-	return x.await(ctx)
-}
-
-func (x *script) await(ctx context.Context) error {
-	err := x.awaitBoot(ctx, x.watch)
-	*x.rebooted = *x.rebooted || err == nil
-	return err
-}
-
-// rebootToContinue reboots the host for one of reboot_exit_codes.
-func (x *script) rebootToContinue(ctx context.Context, exit transport.Exited, reboots int) error {
-	defer x.link.Hold()()
-	x.journal.unset(ctx, x.index)
-	if reboots >= x.MaxReboots {
-		return &stepError{cause: "too many reboots", plain: true, detail: fmt.Sprintf(
-			"The script still exits with status %d after %d reboots. If it needs more, raise max_reboots.", exit.Code, reboots)}
-	}
-	x.report.Notice(fmt.Sprintf("Exit status %d asks for a reboot (%d of at most %d), after which the script runs again.", exit.Code, reboots+1, x.MaxReboots))
-	found, err := x.watch.Observe(ctx, reboot.Aftermath{})
-	if err == nil && !found.Leaving {
-		err = x.watch.Request(ctx, x.afterwards())
-	}
-	if err != nil {
-		return err
-	}
-	return x.awaitBoot(ctx, x.watch)
-}
-
-// settle waits out whatever the script did to the host, which must come back.
-func (x *script) settle(ctx context.Context, aftermath reboot.Aftermath) error {
-	x.redirect(x.watch)
-	found, err := x.watch.Observe(ctx, aftermath)
+	signalled := reboot.Killed(a.host.session.Conn().Platform, a.exit.Code)
 	switch {
-	case err != nil:
-		return err
-	case found.Leaving:
-		return x.await(ctx)
-	case found.Running:
-		x.report.Warn("The script lost its connection and is still running on the host. To wait for its end and learn its exit status, set resumable = true.")
-	case aftermath.Grace > 0 && !found.Dropped:
-		x.report.Notice(fmt.Sprintf("The host did not disconnect within %s. Going on.", aftermath.Grace))
+	case running:
+		a.found.Fate = outcome.StillRunning
+	case !a.loss.Started && trail.Process == "":
+		a.found.Fate = outcome.MaybeNeverRan
+	case trail.Exit == nil:
+		a.found.Fate = outcome.NoStatus
+	case slices.Contains(a.args.ValidExitCodes, a.exit.Code):
+		a.found.Fate = outcome.Finished
+	case signalled && a.exit.Code == hungUp:
+		a.found.Fate = outcome.HungUp
+	case signalled:
+		a.found.Fate = outcome.Killed
+	case trail.Blind:
+		a.found.Fate = outcome.FailedWithoutTerminal
+	default:
+		a.found.Fate = outcome.FailedUnseen
 	}
-	if x.link.Renew(); x.ExpectDisconnect && !found.Dropped || x.Reconnect != nil {
-		_, err = x.link.HostWithin(ctx, x.watch.Options.Timeout)
-	}
-	return err
 }
 
-// settleIfThere is settle for allow_missing_exit_status, under which a host may
-// stay away. The next step, if there is one, waits for it.
-func (x *script) settleIfThere(ctx context.Context, aftermath reboot.Aftermath) error {
-	if x.Reconnect != nil {
-		return x.settle(ctx, aftermath)
+// conclude acts until the script's turn has ended, and reports whether it must run again.
+func (a *aftermath) conclude(ctx context.Context) (repeat bool, err error) {
+	if a.ending.IsSuccess() && a.facts.Last && a.facts.MayWait() {
+		a.entry.Set(ctx, record.Waiting, a.watch.Before())
 	}
-	if x.link.Current() != nil {
-		_, _ = x.link.Status(ctx)
+	for {
+		action := outcome.Decide(a.facts, a.ending, a.found)
+		if action.Do == outcome.Fail {
+			return false, a.fail(ctx, action.Because)
+		}
+		a.tell(action.Because)
+		if action.Do.Ends() {
+			a.leave(action.Login)
+			return action.Do == outcome.Repeat, nil
+		}
+		if err := a.act(ctx, action); err != nil {
+			a.giveUp(ctx)
+			return false, failure.Unrepeatable(err)
+		}
 	}
-	if x.link.Current() == nil || aftermath.Lost != nil {
-		x.link.ExpectReboot(true)
-	}
-	_, err := x.link.Knock(ctx, knockTimeout)
-	if ctx.Err() != nil {
+}
+
+// act carries out an action, and adds what it finds.
+func (a *aftermath) act(ctx context.Context, action outcome.Action) error {
+	switch action.Do {
+	case outcome.Glance:
+		a.found.Host = a.glance(ctx)
+		return nil
+	case outcome.TryLogin:
+		a.found.Reachable = answer(a.host.answers(ctx))
 		return context.Cause(ctx)
-	}
-	if err != nil || powersOff.Match(x.text) {
-		x.link.Away(x.watch.Options.Timeout)
-		x.link.Renew()
-		return nil
-	}
-	return x.settle(ctx, aftermath)
-}
-
-// afterLoss decides about a script whose exit status is unknown.
-func (x *script) afterLoss(ctx context.Context, lost transport.Lost, sent *transport.Script) error {
-	var err error
-	switch aftermath := (reboot.Aftermath{Grace: x.DisconnectTimeout, Likely: x.reboots, Lost: sent}); {
-	case !x.tolerant():
-		x.link.ExpectReboot(true)
-		err = &stepError{cause: "connection lost", plain: true, detail: fmt.Sprintf(
-			"The script ended without an exit status, so its outcome is unknown and it may still be running: %s.\n\n"+
-				"If it reboots the host, set reboot = true. If it drops the connection on purpose, set expect_disconnect = true or "+
-				"allow_missing_exit_status = true. To ride out a bad link, set resumable = true.", lost.Err)}
-	case errors.As(lost.Err, new(*session.LoginError)):
-		// The wait for the host has been spent already.
-		err = &stepError{cause: "host did not come back", plain: true, detail: "The connection was lost: " + lost.Err.Error()}
-	case x.Reboot == plan.RebootAlways:
-		x.report.Notice("Connection lost. The script may still be at work, so tfprov waits and sends no reboot.")
-		if err = x.await(ctx); err == nil {
-			x.report.Warn(rebootedMidway)
-		} else if ctx.Err() == nil && x.link.Current() != nil && !x.link.Boot().Differs(x.watch.Before) {
-			x.journal.unset(ctx, x.index)
-		}
-	case x.ExpectDisconnect || x.reboots:
-		x.report.Notice("Connection lost, as expected.")
-		err = x.settle(ctx, aftermath)
+	case outcome.Watch:
+		return a.observe(ctx, action)
+	case outcome.AskIfRequired:
+		required, err := a.host.rebootRequired(ctx)
+		a.found.RebootRequired = answer(required)
+		return err
+	case outcome.Reboot:
+		a.found.Host = outcome.GoingDown
+		return a.watch.Request(ctx, a.host.afterwards())
+	case outcome.Await:
+		a.found.Host = outcome.Rebooted
+		return a.host.awaitBoot(ctx, a.watch)
 	default:
-		x.report.Notice("The script ended without an exit status, which allow_missing_exit_status allows.")
-		err = x.settleIfThere(ctx, aftermath)
+		a.found.LoggedIn = true
+		return a.host.logInAfresh(ctx, a.watch.Timeout())
 	}
-	if err == nil {
-		return x.judgeLost(ctx, lost, sent)
-	}
-	if ctx.Err() != nil && sent != nil && x.link.Current() != nil {
-		_ = x.link.Kill(ctx, sent)
-	}
-	return unrepeatable{err}
 }
 
-// judgeLost takes in what the wait has found out about a script whose loss is allowed.
-func (x *script) judgeLost(ctx context.Context, lost transport.Lost, sent *transport.Script) error {
-	if sent == nil {
-		return nil
+func answer(yes bool) outcome.Answer {
+	if yes {
+		return outcome.Yes
 	}
-	exit := sent.Trail.Exit
+	return outcome.No
+}
+
+func (a *aftermath) glance(ctx context.Context) outcome.Host {
+	if a.host.session.Current() == nil {
+		return outcome.Stayed
+	}
+	status, err := a.host.session.Status(ctx)
+	if err != nil && !errors.Is(err, session.ErrSilent) || status.Phase == transport.Stopping {
+		return outcome.GoingDown
+	}
+	return outcome.Stayed
+}
+
+func (a *aftermath) observe(ctx context.Context, action outcome.Action) error {
+	if action.Reconnect {
+		a.host.redirect(a.watch)
+	}
+	graces := map[outcome.Grace]time.Duration{outcome.SignalGrace: signalGrace, outcome.DisconnectTimeout: a.args.DisconnectTimeout}
+	seen, err := a.watch.Observe(ctx, reboot.Aftermath{Grace: graces[action.Grace], Likely: action.RebootLikely, Lost: a.lost})
 	switch {
-	case !lost.Started && sent.Trail.Process == "":
-		x.report.Warn("The connection was lost before the script reported its start, so it may not have run at all.")
-	case exit == nil || slices.Contains(x.ValidExitCodes, exit.Code) || reboot.Killed(x.Connection.Platform, exit.Code):
-	case sent.Trail.Blind:
-		x.report.Warn(fmt.Sprintf("The script exited with status %d after it had lost its terminal, where whatever prints fails. "+
-			"For a status that can be trusted, set resumable = true.", exit.Code))
+	case seen.Later:
+		a.found.Host = outcome.Scheduled
+	case seen.Leaving:
+		a.found.Host = outcome.GoingDown
+	case seen.Dropped:
+		a.found.Host = outcome.Dropped
 	default:
-		x.journal.unset(ctx, x.index)
-		return exitError(x.describe(), *exit)
+		a.found.Host = outcome.Stayed
 	}
-	return nil
+	a.readFate(seen.Running && !seen.Leaving)
+	return err
 }
 
-// afterFailure fails the step, unless a shutdown is what killed the script.
-func (x *script) afterFailure(ctx context.Context, exit transport.Exited) error {
-	if reboot.Killed(x.Connection.Platform, exit.Code) {
-		shutdown, err := x.killedByShutdown(ctx)
-		if err != nil {
-			return unrepeatable{err}
-		}
-		if shutdown {
-			return x.afterLoss(ctx, transport.Lost{Started: true, Err: transport.ErrShuttingDown}, nil)
-		}
+func (a *aftermath) leave(login outcome.Login) {
+	switch login {
+	case outcome.Renew:
+		a.host.session.Leave(session.Spent, 0)
+	case outcome.HostAway:
+		a.host.session.Leave(session.Away, a.watch.Timeout())
 	}
-	x.link.ExpectReboot(false)
-	x.journal.unset(ctx, x.index)
-	failure := exitError(x.describe(), exit)
-	failure.plain = x.path == ""
-	return failure
 }
 
-func (x *script) killedByShutdown(ctx context.Context) (bool, error) {
-	if !x.tolerant() {
-		// The step fails either way, so the answer is not worth a wait.
-		if x.link.Current() == nil {
-			return false, nil
-		}
-		status, err := x.link.Status(ctx)
-		return err != nil && !errors.Is(err, session.ErrSilent) || status.Phase == transport.Stopping, nil
+// giveUp leaves a lost script as it should be after an action has failed.
+func (a *aftermath) giveUp(ctx context.Context) {
+	s := a.host.session
+	switch {
+	case a.lost == nil || s.Current() == nil:
+	case ctx.Err() != nil:
+		_ = s.Kill(ctx, a.lost)
+	case !s.Boot().Differs(a.watch.Before()):
+		// A later boot must not pass for the one that the script was to cause.
+		a.entry.Withdraw(ctx)
 	}
-	aftermath := reboot.Aftermath{Grace: signalGrace, Likely: x.reboots}
-	if x.reboots {
-		aftermath.Grace = x.DisconnectTimeout
-		x.redirect(x.watch)
-	}
-	found, err := x.watch.Observe(ctx, aftermath)
-	return found.Leaving && !found.Later, err
-}
-
-// resume takes up the wait of a run that ended after this script was sent. It
-// reports false if the step must run from its start.
-func (x *script) resume(ctx context.Context) (bool, error) {
-	entry := x.journal.entry(x.index)
-	if entry.State != record.Started && entry.State != record.Waiting {
-		return false, nil
-	}
-	x.watch.Before = entry.BootBefore()
-	if entry.State == record.Waiting {
-		x.report.Notice("The script succeeded in the last run. Resuming at the wait.")
-		return true, x.afterSuccess(ctx, 0)
-	}
-	found, err := x.watch.Observe(ctx, reboot.Aftermath{})
-	if err != nil || !found.Leaving || found.Later {
-		return false, err
-	}
-	x.report.Notice("The script rebooted the host in the last run. Resuming at the wait.")
-	if err := x.await(ctx); err != nil {
-		return true, unrepeatable{err}
-	}
-	x.report.Warn(rebootedMidway)
-	return true, nil
 }

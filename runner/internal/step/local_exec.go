@@ -1,4 +1,4 @@
-package runner
+package step
 
 import (
 	"context"
@@ -8,36 +8,37 @@ import (
 
 	"tfprov/hclspec/plan"
 	"tfprov/runner/event"
+	"tfprov/runner/internal/failure"
 	"tfprov/runner/internal/transport"
 	"tfprov/runner/internal/transport/local"
 )
 
-func (s *step) localExec(ctx context.Context) error {
-	if err := s.runLocal(ctx, s.LocalExec); err != nil {
+func localExec(ctx context.Context, t try) error {
+	if err := runLocal(ctx, t, t.step.LocalExec); err != nil {
 		return err
 	}
-	return s.out.keep()
+	return t.out.keep()
 }
 
-func (s *step) runLocal(ctx context.Context, x *plan.LocalExec) error {
+func runLocal(ctx context.Context, t try, x *plan.LocalExec) error {
 	command := local.Command{Argv: local.Argv(x.Command, x.Interpreter), Dir: x.WorkingDir, Env: x.Environment}
-	command.Stdout, command.Stderr = s.out.writers()
-	executing := event.Executing{Step: s.report.at(), Quiet: x.Quiet}
+	command.Stdout, command.Stderr = t.out.writers()
+	executing := event.Executing{Step: t.report.At(), Quiet: x.Quiet}
 	what := "Error running command"
 	if !x.Quiet {
 		what += " '" + x.Command + "'"
 		for _, argument := range command.Argv {
-			executing.Arguments = append(executing.Arguments, s.report.mask(argument))
+			executing.Arguments = append(executing.Arguments, t.report.Mask(argument))
 		}
 	}
-	if !s.SuppressOutput {
-		s.run.sink(executing)
+	if !t.step.SuppressOutput {
+		t.report.Send(executing)
 	}
 	outcome := local.Run(ctx, command)
-	s.out.endCommand()
+	t.out.endCommand()
 	switch o := outcome.(type) {
 	case transport.NeverStarted:
-		return &stepError{cause: "command did not start", detail: fmt.Sprintf("%s: %s", what, o.Err)}
+		return &failure.Error{Cause: "command did not start", Err: o.Err, Detail: fmt.Sprintf("%s: %s", what, o.Err)}
 	case transport.Lost:
 		if ctx.Err() != nil {
 			return fmt.Errorf("%w; the command was stopped", context.Cause(ctx))
@@ -46,7 +47,7 @@ func (s *step) runLocal(ctx context.Context, x *plan.LocalExec) error {
 	case transport.Exited:
 		if !slices.Contains(x.ValidExitCodes, o.Code) {
 			cause := fmt.Sprintf("exit status %d", o.Code)
-			return &stepError{cause: cause, detail: fmt.Sprintf("%s: %s. Output: %s", what, cause, strings.Join(s.out.last(), "\n"))}
+			return &failure.Error{Cause: cause, Detail: fmt.Sprintf("%s: %s. Output: %s", what, cause, strings.Join(t.out.last(), "\n"))}
 		}
 	}
 	return nil

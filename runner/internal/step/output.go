@@ -1,4 +1,4 @@
-package runner
+package step
 
 import (
 	"bytes"
@@ -7,8 +7,11 @@ import (
 	"strings"
 
 	"tfprov/hclspec/plan"
+	"tfprov/hclspec/secret"
 	"tfprov/runner/event"
+	"tfprov/runner/internal/failure"
 	"tfprov/runner/internal/lines"
+	"tfprov/runner/internal/report"
 )
 
 // maxCapture bounds a captured value, and what is held back beside a sensitive one.
@@ -16,20 +19,23 @@ const maxCapture = 16 << 20
 
 // output takes what the commands of one try print.
 type output struct {
-	step    *step
+	step    *plan.Step
+	secrets *secret.Set
 	printed *lines.Writer
 	// captured is standard output in a step with capture.
 	captured capped
 	// withheld is standard error beside a sensitive capture, which may repeat
 	// the value before it is known.
 	withheld capped
+	// kept is the captured value, once the step has succeeded.
+	kept *string
 }
 
-func (s *step) newOutput() *output {
-	at := s.report.at()
-	return &output{step: s, printed: lines.New(s.run.secrets, func(line string) {
-		if !s.SuppressOutput {
-			s.run.sink(event.Output{Step: at, Line: line})
+func newOutput(step *plan.Step, secrets *secret.Set, r *report.Reporter) *output {
+	at := r.At()
+	return &output{step: step, secrets: secrets, printed: lines.New(secrets, func(line string) {
+		if !step.SuppressOutput {
+			r.Send(event.Output{Step: at, Line: line})
 		}
 	})}
 }
@@ -49,7 +55,9 @@ func (o *output) writers() (stdout, stderr io.Writer) {
 // endCommand keeps a command's unfinished last line from joining the next one's first.
 func (o *output) endCommand() {
 	if capture := o.step.Capture; capture != nil && capture.Sensitive {
-		if value := o.value(); value == "" || o.step.run.secrets.Add(value) {
+		value := o.value()
+		masked := value == "" || o.secrets.Add(value)
+		if masked {
 			_, _ = o.withheld.text.WriteTo(o.printed)
 		}
 		o.withheld = capped{}
@@ -67,22 +75,21 @@ func (o *output) value() string {
 
 // keep makes the captured value available, once the step has succeeded.
 func (o *output) keep() error {
-	capture := o.step.Capture
-	if capture == nil {
+	if o.step.Capture == nil {
 		return nil
 	}
 	if o.captured.overflowed {
-		return unrepeatable{&stepError{cause: "capture too large", plain: true, detail: fmt.Sprintf(
-			"The step printed more than the %d MiB that capture can keep. Write to a file and download it.", maxCapture>>20)}}
+		return failure.Unrepeatable(&failure.Error{Cause: "capture too large", Plain: true, Detail: fmt.Sprintf(
+			"The step printed more than the %d MiB that capture can keep. Write to a file and download it.", maxCapture>>20)})
 	}
-	o.step.run.captures.set(plan.CaptureRef{Instance: o.step.plan, Name: capture.Name}, o.value())
+	o.kept = new(o.value())
 	return nil
 }
 
 func (o *output) close() { _ = o.printed.Close() }
 
 func (o *output) last() []string {
-	if o == nil || o.step.SuppressOutput {
+	if o.step.SuppressOutput {
 		return nil
 	}
 	return o.printed.Last()
@@ -95,7 +102,8 @@ type capped struct {
 }
 
 func (c *capped) Write(p []byte) (int, error) {
-	if c.overflowed = c.overflowed || c.text.Len()+len(p) > maxCapture; !c.overflowed {
+	c.overflowed = c.overflowed || c.text.Len()+len(p) > maxCapture
+	if !c.overflowed {
 		c.text.Write(p)
 	}
 	return len(p), nil

@@ -1,190 +1,127 @@
-package runner
+// Package step carries out one step, of any kind, with its pauses and retries.
+package step
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"tfprov/hclspec/plan"
-	"tfprov/runner/event"
-	"tfprov/runner/internal/reboot"
+	"tfprov/hclspec/secret"
+	"tfprov/runner/internal/failure"
 	"tfprov/runner/internal/record"
+	"tfprov/runner/internal/report"
 	"tfprov/runner/internal/session"
 	"tfprov/runner/internal/transport"
 )
 
-// defaultRebootTimeout bounds the wait for a host that a step finds shutting down.
-const defaultRebootTimeout = 10 * time.Minute
-
-// step is one step of an instance while it runs.
-type step struct {
-	*instance
-	*plan.Step
-	index int
-	// digest waits for the step's fingerprint.
-	digest func() string
-	// link is nil for a local step.
-	link *session.Session
-	// out belongs to the present try.
-	out *output
+// Logins gives out an instance's sessions.
+type Logins interface {
+	// Begin returns the session for a step over conn.
+	Begin(ctx context.Context, conn *plan.Connection) *session.Session
+	// Redirect returns the session that goes on from s through a reconnect block.
+	Redirect(s *session.Session, to *plan.Connection, timeout time.Duration) *session.Session
+	// Rebooted is told that the host of s has rebooted.
+	Rebooted(ctx context.Context, s *session.Session)
 }
 
-// step runs step i and returns nil if the instance may go on.
-func (in *instance) step(ctx context.Context, i int) *event.Failure {
-	written := in.plan.Steps[i]
-	in.report.enter(i, written)
-	if ctx.Err() != nil {
-		return in.report.failure(context.Cause(ctx), nil, false)
-	}
-	resolved, err := in.run.resolve(ctx, written)
-	if err != nil {
-		return in.report.failure(err, nil, false)
-	}
-	s := &step{instance: in, Step: resolved, index: i, digest: in.fingerprint(ctx, written)}
-	defer s.digest()
-	at := in.report.enter(i, resolved)
-	if resolved.Disabled {
-		in.run.sink(event.StepSkipped{Step: at, Reason: "enabled is false"})
-		in.run.captures.forfeit(in.plan, written)
-		s.record(ctx, record.Done, transport.Boot{})
-		return nil
-	}
-	began := time.Now()
-	in.run.sink(event.StepStarted{Step: at})
-	if s.SuppressOutput {
-		in.run.sink(event.OutputSuppressed{Step: at})
-	}
-	finished := event.StepFinished{Step: at}
-	if err = s.perform(ctx); err != nil {
-		in.run.captures.forfeit(in.plan, written)
-		finished.Failure = in.report.failure(err, s.out.last(), s.SuppressOutput)
-		finished.Continued = s.ContinueOnFailure && ctx.Err() == nil && !isBusy(err)
-	}
-	finished.Elapsed = time.Since(began)
-	in.run.sink(finished)
-	if finished.Continued {
-		s.record(ctx, record.Failed, transport.Boot{})
-		return nil
-	}
-	return finished.Failure
+// Entry is a step's place in the run record.
+type Entry interface {
+	// Recorded returns what the record says of the step.
+	Recorded() record.Step
+	// Set records how far the step has got, and the boot that it is to leave.
+	Set(ctx context.Context, state record.State, boot transport.Boot)
+	// Withdraw marks the step as failed, if it is only under way.
+	Withdraw(ctx context.Context)
+	// Offer returns the records that a script may store by itself as it succeeds
+	// or fails, each nil if there is no need.
+	Offer(s *session.Session, state record.State, boot transport.Boot) (success, failure []byte)
 }
 
-// fingerprint starts on a step's digest, which a large upload need not wait for.
-func (in *instance) fingerprint(ctx context.Context, written *plan.Step) func() string {
-	if !in.journal.active() {
-		return func() string { return "" }
-	}
-	digest := sync.OnceValue(func() string {
-		// A file that cannot be read fails the step too, so this digest is never matched.
-		digest, _ := in.run.fingerprints.Step(ctx, written)
-		return digest
-	})
-	if written.Kind == plan.KindFile {
-		go digest()
-	} else {
-		digest()
-	}
-	return digest
+// Work is a step, and what it may use.
+type Work struct {
+	// Step has nothing pending.
+	Step    *plan.Step
+	Logins  Logins
+	Entry   Entry
+	Report  *report.Reporter
+	Secrets *secret.Set
 }
 
-func (s *step) entry(state record.State, boot transport.Boot) func(*record.Record) record.Step {
-	return func(r *record.Record) record.Step {
-		e := record.Step{Hash: r.Hash(s.digest()), State: state, Captures: r.Captures(s.plan, s.plan.Steps[s.index], s.run.captures.get)}
-		if state == record.Started || state == record.Waiting {
-			e.Boot = boot[:]
+// Result is how a step ended.
+type Result struct {
+	Err error
+	// LastLines is the end of the last try's output.
+	LastLines []string
+	// Captured is nil unless the step has kept a value.
+	Captured *string
+}
+
+// kinds holds the function that makes one try at each kind of step.
+var kinds = map[plan.Kind]func(context.Context, try) error{
+	plan.KindRemoteExec: remoteExec,
+	plan.KindFile:       transfer,
+	plan.KindLocalExec:  localExec,
+	plan.KindReboot:     rebootHost,
+	plan.KindWait:       wait,
+}
+
+// try is what one try at a step is given.
+type try struct {
+	step   *plan.Step
+	entry  Entry
+	report *report.Reporter
+	out    *output
+	// host is nil for a local step.
+	host *host
+}
+
+// Perform runs a step, and records its success.
+func Perform(ctx context.Context, w Work) Result {
+	if err := pause(ctx, w.Report, w.Step.PauseBefore, "pause_before"); err != nil {
+		return Result{Err: err}
+	}
+	result := tryOnce(ctx, w)
+	for retry := 1; result.Err != nil; retry++ {
+		if retry > w.Step.MaxRetries || ctx.Err() != nil || !failure.IsRepeatable(result.Err) {
+			return result
 		}
-		return e
+		w.Report.Notice(fmt.Sprintf("Failed (%s). Retry %d of %d in %s...", failure.Cause(result.Err), retry, w.Step.MaxRetries, w.Step.RetryDelay))
+		if err := pause(ctx, w.Report, w.Step.RetryDelay, "retry_delay"); err != nil {
+			return Result{Err: err, LastLines: result.LastLines}
+		}
+		result = tryOnce(ctx, w)
 	}
+	w.Entry.Set(ctx, record.Done, transport.Boot{})
+	result.Err = pause(ctx, w.Report, w.Step.PauseAfter, "pause_after")
+	return result
 }
 
-func (s *step) record(ctx context.Context, state record.State, boot transport.Boot) {
-	s.journal.set(ctx, s.index, s.entry(state, boot))
-}
-
-// perform runs the step with its pauses and retries.
-func (s *step) perform(ctx context.Context) error {
-	if err := s.pause(ctx, s.PauseBefore, "pause_before"); err != nil {
-		return err
-	}
-	for try := 1; ; try++ {
-		err := s.try(ctx)
-		if err == nil {
-			break
-		}
-		if try > s.MaxRetries || ctx.Err() != nil || errors.As(err, new(unrepeatable)) {
-			return err
-		}
-		s.report.Notice(fmt.Sprintf("Failed (%s). Retry %d of %d in %s...", classify(err), try, s.MaxRetries, s.RetryDelay))
-		if err := s.pause(ctx, s.RetryDelay, "retry_delay"); err != nil {
-			return err
-		}
-	}
-	s.record(ctx, record.Done, transport.Boot{})
-	return s.pause(ctx, s.PauseAfter, "pause_after")
-}
-
-func (s *step) pause(ctx context.Context, d time.Duration, argument string) error {
+func pause(ctx context.Context, r *report.Reporter, d time.Duration, argument string) error {
 	if d <= 0 {
 		return nil
 	}
-	s.report.Waiting(fmt.Sprintf("pausing for %s (%s)", d, argument))
-	defer s.report.Waiting("")
+	r.Waiting(fmt.Sprintf("pausing for %s (%s)", d, argument))
+	defer r.Waiting("")
 	return session.Sleep(ctx, d)
 }
 
-func (s *step) try(ctx context.Context) error {
-	if s.Timeout > 0 {
+func tryOnce(ctx context.Context, w Work) Result {
+	perform, known := kinds[w.Step.Kind]
+	if !known {
+		return Result{Err: failure.Unrepeatable(&failure.Error{Cause: "unknown step", Plain: true,
+			Detail: fmt.Sprintf("There is no provisioner of the kind %q.", w.Step.Kind)})}
+	}
+	if w.Step.Timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, s.Timeout, timeoutError(s.Timeout))
+		ctx, cancel = context.WithTimeoutCause(ctx, w.Step.Timeout, failure.Timeout(w.Step.Timeout))
 		defer cancel()
 	}
-	s.out = s.newOutput()
-	defer s.out.close()
-	if s.Connection != nil {
-		link := s.session(ctx, s.Connection)
-		if s.link = link; !s.Connection.Reuse {
-			if link.Used() {
-				link.Renew()
-			}
-			defer link.Renew()
-		}
+	t := try{step: w.Step, entry: w.Entry, report: w.Report, out: newOutput(w.Step, w.Secrets, w.Report)}
+	if conn := w.Step.Connection; conn != nil {
+		t.host = &host{session: w.Logins.Begin(ctx, conn), logins: w.Logins, reconnect: w.Step.Reconnect, report: w.Report}
 	}
-	switch s.Kind {
-	case plan.KindRemoteExec:
-		return s.remoteExec(ctx)
-	case plan.KindFile:
-		return s.transfer(ctx)
-	case plan.KindLocalExec:
-		return s.localExec(ctx)
-	case plan.KindReboot:
-		return s.reboot(ctx)
-	default:
-		return s.wait(ctx)
-	}
-}
-
-func (s *step) newWatch(options plan.RebootOptions) *reboot.Watch {
-	if options.Timeout == 0 {
-		options.Timeout = defaultRebootTimeout
-	}
-	return &reboot.Watch{Session: s.link, Options: options, Report: s.report}
-}
-
-// despiteShutdown calls do, and again on the new boot of a host that it finds shutting down.
-func (s *step) despiteShutdown(ctx context.Context, timeout time.Duration, do func() error) error {
-	for range 5 {
-		err := do()
-		if !errors.Is(err, transport.ErrShuttingDown) {
-			return err
-		}
-		s.report.Notice("The host is shutting down, so this step waits for its new boot.")
-		watch := s.newWatch(plan.RebootOptions{Timeout: timeout})
-		watch.Before = s.link.Boot()
-		if err := watch.Await(ctx); err != nil {
-			return err
-		}
-	}
-	return &stepError{cause: "host keeps rebooting", plain: true, detail: "The host shut down five times in a row before the step could start."}
+	err := perform(ctx, t)
+	t.out.close()
+	return Result{Err: err, LastLines: t.out.last(), Captured: t.out.kept}
 }

@@ -1,4 +1,4 @@
-package runner
+package step
 
 import (
 	"context"
@@ -11,47 +11,49 @@ import (
 
 	"tfprov/hclspec/plan"
 	"tfprov/runner/event"
+	"tfprov/runner/internal/failure"
+	"tfprov/runner/internal/report"
 	"tfprov/runner/internal/session"
 	"tfprov/runner/internal/transport"
 )
 
-func (s *step) transfer(ctx context.Context) error {
-	move, what, file := transport.Host.Upload, "upload", *s.File
+func transfer(ctx context.Context, t try) error {
+	move, what, file := transport.Host.Upload, "upload", *t.step.File
 	if file.Download {
 		move, what = transport.Host.Download, "download"
 	} else if info, err := os.Stat(file.Source); file.Source != "" && err != nil {
-		return &stepError{cause: "source missing", detail: "Cannot read the source: " + err.Error()}
-	} else if err == nil && info.IsDir() && s.Connection.Protocol == plan.WinRM {
+		return &failure.Error{Cause: "source missing", Err: err, Detail: "Cannot read the source: " + err.Error()}
+	} else if err == nil && info.IsDir() && t.step.Connection.Protocol == plan.WinRM {
 		// Over WinRM, Terraform sends a directory's contents with or without the slash.
 		file.Source = strings.TrimSuffix(file.Source, "/") + "/"
 	}
-	t := &transport.Transfer{File: &file, Progress: s.progress(), Warn: s.report.Warn}
-	if s.SuppressOutput {
-		t.Warn = func(string) { s.report.Warn("(warning suppressed due to sensitive value in config)") }
+	job := &transport.Transfer{File: &file, Progress: progress(t.report), Warn: t.report.Warn}
+	if t.step.SuppressOutput {
+		job.Warn = func(string) { t.report.Warn("(warning suppressed due to sensitive value in config)") }
 	}
-	err := s.despiteShutdown(ctx, 0, func() error {
-		return s.link.Do(ctx, "The "+what+" was interrupted", func(host transport.Host) error {
-			s.report.Waiting("waiting for the " + what)
-			defer s.report.Waiting("")
-			return move(host, ctx, t)
+	err := t.host.despiteShutdown(ctx, 0, func() error {
+		return t.host.session.Do(ctx, "The "+what+" was interrupted", func(host transport.Host) error {
+			t.report.Waiting("waiting for the " + what)
+			defer t.report.Waiting("")
+			return move(host, ctx, job)
 		})
 	})
 	if transport.IsFinal(err) && !errors.As(err, new(*session.LoginError)) {
-		return &stepError{cause: what + " failed", detail: fmt.Sprintf("The %s to %s failed: %s", what, s.File.Destination, err)}
+		return &failure.Error{Cause: what + " failed", Err: err, Detail: fmt.Sprintf("The %s to %s failed: %s", what, t.step.File.Destination, err)}
 	}
 	return err
 }
 
 // progress returns a [transport.Transfer.Progress] that reports once a second.
-func (s *step) progress() func(bytes, total int64) {
+func progress(r *report.Reporter) func(bytes, total int64) {
 	var mu sync.Mutex
-	at, began, last := s.report.at(), time.Now(), time.Now()
+	at, began, last := r.At(), time.Now(), time.Now()
 	return func(bytes, total int64) {
 		mu.Lock()
 		defer mu.Unlock()
 		if time.Since(last) >= time.Second {
 			last = time.Now()
-			s.run.sink(event.Progress{Step: at, Bytes: bytes, Total: total, Elapsed: time.Since(began)})
+			r.Send(event.Progress{Step: at, Bytes: bytes, Total: total, Elapsed: time.Since(began)})
 		}
 	}
 }

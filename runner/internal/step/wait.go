@@ -1,10 +1,11 @@
-package runner
+package step
 
 import (
 	"context"
 	"errors"
 	"fmt"
 
+	"tfprov/runner/internal/failure"
 	"tfprov/runner/internal/session"
 	"tfprov/runner/internal/transport"
 )
@@ -15,37 +16,37 @@ cloud-init status --wait`
 // cloudInitDegraded is cloud-init's status after errors that it recovered from.
 const cloudInitDegraded = 2
 
-func (s *step) wait(ctx context.Context) error {
+func wait(ctx context.Context, t try) error {
 	// The step's timeout ends the context first, and names itself.
-	_, err := s.link.HostWithin(ctx, 2*s.Timeout)
+	_, err := t.host.session.Host(ctx, session.Need{Timeout: 2 * t.step.Timeout})
 	if err != nil {
 		return err
 	}
-	if err := s.despiteShutdown(ctx, s.Timeout, func() error { return s.checkUp(ctx) }); err != nil {
+	if err := t.host.despiteShutdown(ctx, t.step.Timeout, func() error { return checkUp(ctx, t) }); err != nil {
 		return err
 	}
-	if s.Wait.CloudInit {
-		answer, err := s.poll(ctx, "cloud-init", cloudInitScript, func(session.Answer) bool { return true })
+	if t.step.Wait.CloudInit {
+		answer, err := poll(ctx, t, "cloud-init", cloudInitScript, func(session.Answer) bool { return true })
 		switch {
 		case err != nil:
 			return err
 		case answer.Code == cloudInitDegraded:
-			s.report.Warn(`cloud-init finished with recoverable errors; "cloud-init status --long" on the host lists them.`)
+			t.report.Warn(`cloud-init finished with recoverable errors; "cloud-init status --long" on the host lists them.`)
 		case answer.Code != 0:
-			return &stepError{cause: "cloud-init failed", detail: fmt.Sprintf("cloud-init failed (%s). See /var/log/cloud-init-output.log on the host.", answer)}
+			return &failure.Error{Cause: "cloud-init failed", Detail: fmt.Sprintf("cloud-init failed (%s). See /var/log/cloud-init-output.log on the host.", answer)}
 		}
 	}
-	if s.Wait.Command != "" {
-		_, err = s.poll(ctx, "the command to succeed", s.Wait.Command, func(a session.Answer) bool { return a.Code == 0 })
+	if t.step.Wait.Command != "" {
+		_, err = poll(ctx, t, "the command to succeed", t.step.Wait.Command, func(a session.Answer) bool { return a.Code == 0 })
 	}
 	return err
 }
 
 // checkUp makes sure that a login kept from an earlier step still leads to a running host.
-func (s *step) checkUp(ctx context.Context) error {
-	status, err := s.link.Status(ctx)
+func checkUp(ctx context.Context, t try) error {
+	status, err := t.host.session.Status(ctx)
 	if err != nil {
-		host, err := s.link.HostWithin(ctx, 2*s.Timeout)
+		host, err := t.host.session.Host(ctx, session.Need{Timeout: 2 * t.step.Timeout})
 		if err != nil {
 			return err
 		}
@@ -58,28 +59,26 @@ func (s *step) checkUp(ctx context.Context) error {
 }
 
 // poll asks until an answer is good enough, through any reboot.
-func (s *step) poll(ctx context.Context, what, command string, enough func(session.Answer) bool) (session.Answer, error) {
-	defer s.report.Waiting("")
+func poll(ctx context.Context, t try, what, command string, enough func(session.Answer) bool) (session.Answer, error) {
+	defer t.report.Waiting("")
 	waiting := "waiting for " + what
 	for state := waiting; ; {
-		s.link.ExpectReboot(true)
-		if _, err := s.link.HostWithin(ctx, 2*s.Timeout); err != nil {
+		if _, err := t.host.session.Host(ctx, session.Need{Timeout: 2 * t.step.Timeout, MayReboot: true}); err != nil {
 			return session.Answer{}, err
 		}
-		s.report.Waiting(state)
-		answer, err := s.link.Probe(ctx, command)
+		t.report.Waiting(state)
+		answer, err := t.host.session.Probe(ctx, command)
 		switch {
 		case err == nil && enough(answer):
-			s.link.ExpectReboot(false)
 			return answer, nil
 		case transport.IsFinal(err):
 			return answer, err
-		case err == nil && !s.SuppressOutput:
+		case err == nil && !t.step.SuppressOutput:
 			state = waiting + ": " + answer.String()
 		case err != nil && !errors.Is(err, context.Cause(ctx)):
 			state = waiting + ": " + err.Error()
 		}
-		if err := session.Sleep(ctx, s.Wait.Interval); err != nil {
+		if err := session.Sleep(ctx, t.step.Wait.Interval); err != nil {
 			return answer, fmt.Errorf("%w while %s", err, state)
 		}
 	}

@@ -1,0 +1,92 @@
+package step
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"tfprov/hclspec/plan"
+	"tfprov/runner/internal/failure"
+	"tfprov/runner/internal/reboot"
+	"tfprov/runner/internal/report"
+	"tfprov/runner/internal/session"
+	"tfprov/runner/internal/transport"
+)
+
+// host is the machine that a step works on, through any reboots.
+type host struct {
+	session *session.Session
+	logins  Logins
+	// reconnect is the step's reconnect block, or nil.
+	reconnect *plan.Connection
+	report    *report.Reporter
+}
+
+func (h *host) newWatch(options plan.RebootOptions) *reboot.Watch {
+	return reboot.NewWatch(h.session, options, h.report)
+}
+
+// despiteShutdown calls do, and again on the new boot of a host that it finds shutting down.
+func (h *host) despiteShutdown(ctx context.Context, timeout time.Duration, do func() error) error {
+	for range 5 {
+		err := do()
+		if !errors.Is(err, transport.ErrShuttingDown) {
+			return err
+		}
+		h.report.Notice("The host is shutting down, so this step waits for its new boot.")
+		watch := h.newWatch(plan.RebootOptions{Timeout: timeout})
+		watch.BeginAt(h.session.Boot())
+		if err := watch.Await(ctx); err != nil {
+			return err
+		}
+	}
+	return &failure.Error{Cause: "host keeps rebooting", Plain: true, Detail: "The host shut down five times in a row before the step could start."}
+}
+
+// afterwards is the connection that reaches the host once the step has had its effect.
+func (h *host) afterwards() *plan.Connection { return cmp.Or(h.reconnect, h.session.Conn()) }
+
+// redirect makes later logins use the reconnect block, if there is one.
+func (h *host) redirect(watch *reboot.Watch) {
+	if h.reconnect != nil {
+		h.session = h.logins.Redirect(h.session, h.reconnect, watch.Timeout())
+		watch.MoveTo(h.session)
+	}
+}
+
+func (h *host) rebootRequired(ctx context.Context) (bool, error) {
+	var required bool
+	err := h.session.Do(ctx, "The host did not answer", func(login transport.Host) (err error) {
+		required, err = login.RebootRequired(ctx)
+		return err
+	})
+	if err == nil && !required {
+		h.report.Notice("The host does not ask for a reboot.")
+	}
+	return required, err
+}
+
+func (h *host) awaitBoot(ctx context.Context, watch *reboot.Watch) error {
+	h.redirect(watch)
+	if err := watch.Await(ctx); err != nil {
+		return err
+	}
+	h.logins.Rebooted(ctx, h.session)
+	return nil
+}
+
+// answers reports whether the present login, or one attempt at a new one, reaches the host.
+func (h *host) answers(ctx context.Context) bool {
+	if h.session.Current() != nil {
+		// This drops a login that has died.
+		_, _ = h.session.Status(ctx)
+	}
+	return h.session.TryLogin(ctx) == nil
+}
+
+func (h *host) logInAfresh(ctx context.Context, timeout time.Duration) error {
+	_ = h.session.Close(ctx)
+	_, err := h.session.Host(ctx, session.Need{Timeout: timeout})
+	return err
+}
