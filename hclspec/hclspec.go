@@ -6,6 +6,7 @@
 package hclspec
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -72,6 +73,12 @@ func (l *Loader) Secrets() *secret.Set { return l.secrets }
 // last plan used came from, sorted by name. The apply may have had other values.
 func (l *Loader) RootVariables() []VariableSource { return l.rootVariables }
 
+// InsideApply reports whether this process seems to have been started by an apply.
+func (l *Loader) InsideApply() bool {
+	_, inside := l.sources.Terraform.InsideApply()
+	return inside
+}
+
 // Plan evaluates the selected instances.
 func (l *Loader) Plan(ctx context.Context) (*plan.Plan, hcl.Diagnostics) {
 	l.sources.Context = ctx
@@ -121,6 +128,7 @@ func (l *Loader) planner(e *eval.Evaluator) *planner.Planner {
 	return planner.New(e, planner.Options{
 		Destroy:       l.opts.Destroy,
 		HostKeyPolicy: l.opts.HostKeyPolicy,
+		Project:       cmp.Or(l.sources.Terraform.Getenv("TFPROV_PROJECT"), e.Config.Project),
 		Targets:       l.opts.Targets,
 		Shard:         l.opts.Shard.Index,
 		Shards:        l.opts.Shard.Count,

@@ -115,6 +115,27 @@ func (c *captures) resolve(ctx context.Context, step *plan.Step) (*plan.Step, er
 	return resolved, nil
 }
 
+// resolveIfKnown finishes a pending step if every value that it needs is at hand.
+// Otherwise it returns the step as it is.
+func (c *captures) resolveIfKnown(step *plan.Step) *plan.Step {
+	if step.Pending == nil {
+		return step
+	}
+	values := map[plan.CaptureRef]string{}
+	for _, ref := range step.Pending.Needs {
+		value, known := c.get(ref)
+		if !known {
+			return step
+		}
+		values[ref] = value
+	}
+	resolved, err := step.Pending.Resolver.Resolve(values)
+	if err != nil {
+		return step
+	}
+	return resolved
+}
+
 // recapture repeats the step that captures ref, once however many instances need it.
 func (c *captures) recapture(ctx context.Context, ref plan.CaptureRef) error {
 	c.mu.Lock()

@@ -15,6 +15,9 @@ import (
 	"tfprov/hclspec/plan"
 	"tfprov/hclspec/secret"
 	"tfprov/runner/event"
+	"tfprov/runner/internal/journal"
+	"tfprov/runner/internal/logins"
+	"tfprov/runner/internal/reboot"
 	"tfprov/runner/internal/record"
 	"tfprov/runner/internal/report"
 	"tfprov/runner/internal/session"
@@ -33,6 +36,7 @@ type run struct {
 	reports      report.Config
 	captures     *captures
 	fingerprints *record.Fingerprinter
+	gate         *reboot.Gate
 
 	mu       sync.Mutex
 	summary  event.RunFinished
@@ -45,7 +49,7 @@ func newRun(ctx context.Context, connector transport.Connector, p *plan.Plan, op
 		opts.Changed, opts.Resume = false, false
 	}
 	r := &run{
-		plan: p, opts: opts, sink: sink, connector: connector, fingerprints: new(record.Fingerprinter),
+		plan: p, opts: opts, sink: sink, connector: connector, fingerprints: new(record.Fingerprinter), gate: new(reboot.Gate),
 		log:     cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
 		reports: report.Config{Sink: sink, Secrets: cmp.Or(p.Secrets, new(secret.Set)), Describe: connector.Describe, Interrupt: ctx},
 	}
@@ -57,14 +61,14 @@ func newRun(ctx context.Context, connector transport.Connector, p *plan.Plan, op
 
 func (r *run) newInstance(p *plan.Instance) *instance {
 	reporter := report.New(r.reports, p.Address)
+	j := journal.New(journal.Config{Instance: p, Destroy: r.plan.Destroy, Fingerprints: r.fingerprints, Captured: r.captures.get, Report: reporter})
 	sessions := session.Config{
-		Connect: r.connector.Connect, Report: reporter, Log: r.log.With("instance", p.Address),
-		Interrupt: r.reports.Interrupt, Login: transport.Login{Warn: reporter.Warn},
+		Connect: r.connector.Connect, Log: r.log.With("instance", p.Address), Interrupt: r.reports.Interrupt, RebootedByRun: r.gate.Rebooted,
 	}
-	j := &journal{plan: p, opts: r.opts, destroy: r.plan.Destroy, config: sessions, report: reporter, captures: r.captures, fingerprints: r.fingerprints}
 	return &instance{
-		plan: p, report: reporter, journal: j, logins: &logins{config: sessions, journal: j},
-		captures: r.captures, fingerprints: r.fingerprints, secrets: r.reports.Secrets,
+		plan: p, opts: r.opts, destroy: r.plan.Destroy, report: reporter, journal: j,
+		logins:   logins.New(logins.Config{Sessions: sessions, Report: reporter, Journal: j, LockTimeout: r.opts.LockTimeout}),
+		captures: r.captures, gate: r.gate, secrets: r.reports.Secrets,
 	}
 }
 
@@ -147,6 +151,8 @@ func (r *run) finished(e event.InstanceFinished, failed *InstanceError) {
 		r.summary.Provisioned++
 	case event.Unchanged:
 		r.summary.Unchanged++
+	case event.Recorded:
+		r.summary.Recorded++
 	case event.Skipped:
 		r.summary.Skipped++
 	case event.Failed:

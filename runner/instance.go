@@ -4,13 +4,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"tfprov/hclspec/plan"
 	"tfprov/hclspec/secret"
 	"tfprov/runner/event"
 	"tfprov/runner/internal/failure"
+	"tfprov/runner/internal/journal"
+	"tfprov/runner/internal/logins"
+	"tfprov/runner/internal/reboot"
 	"tfprov/runner/internal/record"
 	"tfprov/runner/internal/report"
 	"tfprov/runner/internal/step"
@@ -19,13 +21,20 @@ import (
 
 // instance takes one instance through its steps, on one goroutine.
 type instance struct {
-	plan         *plan.Instance
-	report       *report.Reporter
-	journal      *journal
-	logins       *logins
-	captures     *captures
-	fingerprints *record.Fingerprinter
-	secrets      *secret.Set
+	plan    *plan.Instance
+	opts    Options
+	destroy bool
+
+	report  *report.Reporter
+	journal *journal.Journal
+	logins  *logins.Logins
+	// hasRecord is set once the record has been found a place.
+	hasRecord bool
+
+	// These are the whole run's.
+	captures *captures
+	gate     *reboot.Gate
+	secrets  *secret.Set
 }
 
 // provision returns a nil error unless the result is a failure.
@@ -39,7 +48,7 @@ func (in *instance) provision(ctx context.Context) (event.InstanceFinished, *Ins
 		finished.Failure = failed.Failure
 		in.captures.forfeit(in.plan, in.plan.Steps...)
 	}
-	in.logins.close(ctx)
+	in.logins.Close(ctx)
 	finished.Elapsed = in.report.Elapsed()
 	return finished, failed
 }
@@ -50,32 +59,77 @@ func (in *instance) failed(err error) *InstanceError {
 }
 
 func (in *instance) steps(ctx context.Context) (event.Result, *InstanceError) {
-	verdict, err := in.journal.open(ctx, false)
+	verdict, err := in.consult(ctx, false)
 	if err != nil {
 		return event.Failed, in.failed(err)
+	}
+	if in.opts.RecordOnly {
+		return in.adopt(ctx)
+	}
+	if verdict.Fetch != nil {
+		if failed := in.refetch(ctx, verdict); failed != nil {
+			return event.Failed, failed
+		}
+		verdict = in.journal.Judge(ctx, in.opts.Resume, true)
+		if verdict.Unchanged {
+			return event.Provisioned, nil
+		}
 	}
 	if verdict.Unchanged {
+		in.journal.Upgrade(ctx, verdict.Kept)
 		return event.Unchanged, nil
 	}
+	failed := in.runSteps(ctx, verdict)
+	if failed != nil {
+		return event.Failed, failed
+	}
+	return event.Provisioned, nil
+}
+
+func (in *instance) adopt(ctx context.Context) (event.Result, *InstanceError) {
+	if err := in.journal.Adopt(ctx); err != nil {
+		return event.Failed, in.failed(err)
+	}
+	return event.Recorded, nil
+}
+
+// refetch repeats the downloads whose files are missing.
+func (in *instance) refetch(ctx context.Context, verdict record.Verdict) *InstanceError {
+	in.report.Notice("Downloading again, because " + fetchReason(verdict) + ".")
+	defer in.report.Leave()
+	in.journal.BeginRefetch(verdict.Kept)
+	for _, i := range verdict.Fetch {
+		if failed := in.step(ctx, i); failed != nil {
+			return failed
+		}
+	}
+	return nil
+}
+
+// runSteps runs the steps that a verdict leaves.
+func (in *instance) runSteps(ctx context.Context, verdict record.Verdict) *InstanceError {
 	skipped, err := in.skippable(verdict.Kept, in.captures.check)
 	if err != nil {
-		return event.Failed, in.failed(err)
+		return in.failed(err)
 	}
 	if verdict.Reason != "" {
 		in.report.Notice("Provisioning because " + verdict.Reason + ".")
 	}
-	in.journal.begin(ctx, verdict.Kept)
+	if in.hasRecord {
+		in.journal.Begin(verdict.Kept)
+	}
 	for i, written := range in.plan.Steps {
 		if skipped[i] {
 			in.report.Send(event.StepSkipped{Step: in.report.Enter(i, written), Reason: "done in the last run"})
 			continue
 		}
 		if failed := in.step(ctx, i); failed != nil {
-			return event.Failed, failed
+			in.journal.End(ctx, false)
+			return failed
 		}
 	}
-	in.journal.finish(ctx)
-	return event.Provisioned, nil
+	in.journal.End(ctx, true)
+	return nil
 }
 
 // step runs step i and returns nil if the instance may go on.
@@ -89,9 +143,8 @@ func (in *instance) step(ctx context.Context, i int) *InstanceError {
 	if err != nil {
 		return in.failed(err)
 	}
-	digest := in.fingerprint(ctx, written)
-	defer digest()
-	entry := &entry{journal: in.journal, index: i, digest: digest}
+	entry := in.journal.Entry(ctx, i, resolved)
+	defer entry.Close()
 	at := in.report.Enter(i, resolved)
 	if resolved.Disabled {
 		in.report.Send(event.StepSkipped{Step: at, Reason: "enabled is false"})
@@ -104,7 +157,7 @@ func (in *instance) step(ctx context.Context, i int) *InstanceError {
 	if resolved.SuppressOutput {
 		in.report.Send(event.OutputSuppressed{Step: at})
 	}
-	result := step.Perform(ctx, step.Work{Step: resolved, Logins: in.logins, Entry: entry, Report: in.report, Secrets: in.secrets})
+	result := step.Perform(ctx, step.Work{Step: resolved, Logins: in.logins, Entry: entry, Gate: in.gate, Report: in.report, Secrets: in.secrets})
 	if result.Captured != nil {
 		in.captures.set(plan.CaptureRef{Instance: in.plan, Name: resolved.Capture.Name}, *result.Captured)
 	}
@@ -124,24 +177,6 @@ func (in *instance) step(ctx context.Context, i int) *InstanceError {
 	return &InstanceError{Address: in.plan.Address, Failure: finished.Failure, err: result.Err}
 }
 
-// fingerprint starts on a step's digest, which a large upload need not wait for.
-func (in *instance) fingerprint(ctx context.Context, written *plan.Step) func() string {
-	if !in.journal.active() {
-		return func() string { return "" }
-	}
-	digest := sync.OnceValue(func() string {
-		// A file that cannot be read fails the step too, so this digest is never matched.
-		digest, _ := in.fingerprints.Step(ctx, written)
-		return digest
-	})
-	if written.Kind == plan.KindFile {
-		go digest()
-	} else {
-		digest()
-	}
-	return digest
-}
-
 // skippable returns the steps that are done and whose captures nothing needs.
 // It fails, before any step has run, if a needed value cannot be had; check says
 // that of another instance's.
@@ -151,11 +186,11 @@ func (in *instance) skippable(kept *record.Record, check func(plan.CaptureRef) e
 	needed := map[string]bool{}
 	for i, written := range slices.Backward(steps) {
 		wanted := written.Capture != nil && needed[written.Capture.Name]
-		if kept.IsDone(i) && wanted && !written.Capture.Rerun {
+		if in.journal.IsDone(kept, i) && wanted && !written.Capture.Rerun {
 			in.report.Enter(i, written)
 			return nil, skippedCapture(plan.CaptureRef{Instance: in.plan, Name: written.Capture.Name})
 		}
-		skipped[i] = kept.IsDone(i) && !wanted
+		skipped[i] = in.journal.IsDone(kept, i) && !wanted
 		if skipped[i] || written.Pending == nil {
 			continue
 		}
@@ -174,7 +209,7 @@ func (in *instance) skippable(kept *record.Record, check func(plan.CaptureRef) e
 // repeatCapture runs the step that captures ref, alone and without a record.
 func (in *instance) repeatCapture(ctx context.Context, ref plan.CaptureRef) *InstanceError {
 	defer in.report.Beat()()
-	defer in.logins.close(ctx)
+	defer in.logins.Close(ctx)
 	in.report.Notice(fmt.Sprintf("Repeating the step that captures %q, which another step needs.", ref.Name))
 	return in.step(ctx, producer(ref))
 }

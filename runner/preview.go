@@ -26,7 +26,7 @@ func (r *run) preview(ctx context.Context) (map[*plan.Instance]Verdict, error) {
 	for _, target := range r.plan.Targets {
 		r.each(target.Instances, func(p *plan.Instance) {
 			in := r.newInstance(p)
-			verdict, err := in.preview(ctx, r.opts.Changed || r.opts.Resume, check)
+			verdict, err := in.preview(ctx, check)
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			if err != nil {
@@ -40,23 +40,30 @@ func (r *run) preview(ctx context.Context) (map[*plan.Instance]Verdict, error) {
 	return verdicts, r.failures.ErrorOrNil()
 }
 
-func (in *instance) preview(ctx context.Context, judge bool, check func(plan.CaptureRef) error) (Verdict, error) {
+func (in *instance) preview(ctx context.Context, check func(plan.CaptureRef) error) (Verdict, error) {
 	defer in.report.Beat()()
-	defer in.logins.close(ctx)
+	defer in.logins.Close(ctx)
 	var found record.Verdict
-	if judge {
+	if in.opts.Changed || in.opts.Resume {
 		var err error
-		if found, err = in.journal.open(ctx, true); err != nil {
+		found, err = in.consult(ctx, true)
+		if err != nil {
 			return Verdict{}, err
 		}
 	}
-	verdict := Verdict{Unchanged: found.Unchanged, Reason: found.Reason}
-	if found.Unchanged {
+	verdict := Verdict{Unchanged: found.Unchanged && found.Fetch == nil, Reason: found.Reason}
+	if verdict.Unchanged {
 		return verdict, nil
 	}
-	skipped, err := in.skippable(found.Kept, check)
+	skipped := slices.Repeat([]bool{true}, len(in.plan.Steps))
+	var err error
+	if found.Unchanged {
+		verdict.Reason = fetchReason(found)
+	} else {
+		skipped, err = in.skippable(found.Kept, check)
+	}
 	for i, skip := range skipped {
-		if skip {
+		if skip && !slices.Contains(found.Fetch, i) {
 			verdict.Done = append(verdict.Done, i)
 		}
 	}

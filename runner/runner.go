@@ -4,6 +4,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -39,6 +40,9 @@ func Run(ctx context.Context, p *plan.Plan, opts Options, sink event.Sink) error
 }
 
 func runOver(ctx context.Context, connector transport.Connector, p *plan.Plan, opts Options, sink event.Sink) error {
+	if opts.RecordOnly && (opts.NoRecord || opts.Changed || opts.Resume || p.Destroy) {
+		return errors.New("RecordOnly cannot be combined with NoRecord, Changed, Resume or a destroy plan")
+	}
 	return newRun(ctx, connector, p, opts, sink).targets(ctx)
 }
 

@@ -35,14 +35,19 @@ type Instance struct {
 	// Workspace and File, with Address, name the instance's run record. File
 	// is the base name of the file that declares it.
 	Workspace, File string
+	// Project, if not empty, is part of that name too.
+	Project string
 	// Triggers is a canonical encoding of the instance's triggers.
 	Triggers string
 	// Steps are the create steps, or the destroy steps of a destroy plan.
 	Steps []*Step
 	// RecordConnection is the connection of the first enabled remote create
-	// step, also in a destroy plan: the run record lives on that host. It is
-	// nil if there is no such step or if its connection needs a captured value.
+	// step, also in a destroy plan. It is nil if there is no such step or if
+	// its connection needs a captured value.
 	RecordConnection *Connection
+	// RecordConnections, in a destroy plan, are all the known connections of the
+	// enabled create steps. Each leads to a copy of the run record.
+	RecordConnections []*Connection
 }
 
 // Source is the place of a block in the configuration.

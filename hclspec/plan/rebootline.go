@@ -13,8 +13,10 @@ import (
 // The script may be for sh, cmd or PowerShell. Nothing is expanded, so a reboot
 // behind a variable or in another file is not found.
 func RebootLine(script string) (line int, followed bool) {
-	return rebootLine(script, 4)
+	return rebootLine(script, maxNesting)
 }
+
+const maxNesting = 4
 
 // rebootLine looks at most levels deep into the likes of sh -c '...'.
 func rebootLine(script string, levels int) (line int, followed bool) {
@@ -89,19 +91,28 @@ var (
 
 // isReboot reports whether a command reboots, and whether it goes on after that.
 func isReboot(words []string, levels int) (reboots, followed bool) {
-	if words = unwrap(words); len(words) == 0 {
+	words = unwrap(words)
+	if len(words) == 0 {
 		return false, false
 	}
-	name, args := programName(words[0]), words[1:]
-	if !slices.Contains(shells, name) {
-		return rebootsHost(name, args), false
+	inner, nested := innerScript(words)
+	if !nested {
+		return rebootsHost(programName(words[0]), words[1:]), false
 	}
-	i := slices.IndexFunc(args, inlineScript.MatchString)
-	if i < 0 || levels == 0 {
+	if levels == 0 {
 		return false, false
 	}
-	line, followed := rebootLine(strings.Join(args[i+1:], " "), levels-1)
+	line, followed := rebootLine(inner, levels-1)
 	return line > 0, followed
+}
+
+// innerScript returns what a command such as sh -c '...' runs.
+func innerScript(words []string) (script string, nested bool) {
+	i := slices.IndexFunc(words, inlineScript.MatchString)
+	if i < 0 || !slices.Contains(shells, programName(words[0])) {
+		return "", false
+	}
+	return strings.Join(words[i+1:], " "), true
 }
 
 // unwrap drops what stands before the program that does the work.
@@ -160,10 +171,12 @@ var (
 	sysrqTrigger     = regexp.MustCompile(`^b > ?/proc/sysrq-trigger`)
 )
 
+func hasOption(args, options []string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(options, strings.ToLower(arg)) })
+}
+
 func rebootsHost(name string, args []string) bool {
-	has := func(options ...string) bool {
-		return slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(options, strings.ToLower(arg)) })
-	}
+	has := func(options ...string) bool { return hasOption(args, options) }
 	if has("--help", "/?", "--dry-run", "-whatif") {
 		return false
 	}

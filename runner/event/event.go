@@ -52,6 +52,8 @@ const (
 	Unchanged   Result = "unchanged"
 	Failed      Result = "failed"
 	Skipped     Result = "skipped"
+	// Recorded means that the instance was marked as done, and no step ran.
+	Recorded Result = "recorded"
 )
 
 // InstanceFinished is sent once for every instance, even one that never started.
@@ -177,6 +179,7 @@ type RunFinished struct {
 	Provisioned, Unchanged, Failed, Skipped int
 	Elapsed                                 time.Duration
 	Interrupted                             bool
+	Recorded                                int
 }
 
 func (RunStarted) event()       {}

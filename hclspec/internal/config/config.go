@@ -25,7 +25,10 @@ type Config struct {
 	Targets []*Target
 	// Connections are all connection blocks outside provisioners, used or not.
 	Connections []*Connection
+	// Project is that of the tfprov block, or empty.
+	Project string
 
+	settings  *hcl.Block
 	byAddress map[string]*Target
 	uses      map[hcl.Expression]*Uses
 }
@@ -43,6 +46,7 @@ func New() *Config {
 var fileSchema = schema.Body(nil, append([]hcl.BlockHeaderSchema{
 	{Type: "variable", LabelNames: []string{"name"}},
 	{Type: "locals"},
+	{Type: "tfprov"},
 	{Type: "target", LabelNames: []string{"name"}},
 	{Type: "resource", LabelNames: []string{"type", "name"}},
 }, stepBlocks...)...)
@@ -60,6 +64,8 @@ func (c *Config) AddFile(path string, body hcl.Body) hcl.Diagnostics {
 			diags = append(diags, c.addVariable(block)...)
 		case "locals":
 			diags = append(diags, c.addLocals(block)...)
+		case "tfprov":
+			diags = append(diags, c.addSettings(block)...)
 		case "target", "resource":
 			diags = append(diags, c.addTargetBlock(block, shared)...)
 		case "provisioner", "dynamic":

@@ -48,6 +48,9 @@ func (t *Terraform) Present() bool {
 	}, exists)
 }
 
+// Getenv returns a variable of the environment, or "".
+func (t *Terraform) Getenv(name string) string { return getenv(t.Environ, name) }
+
 // Workspace returns the name of the selected workspace.
 func (t *Terraform) Workspace() string {
 	raw, _ := textfile.ReadFile(t.DataPath("environment"), textfile.MaxSource)

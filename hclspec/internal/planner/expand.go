@@ -58,7 +58,9 @@ func (in *instance) hasCreateSteps() bool {
 
 func (p *Planner) newInstance(block *config.Target, address string, key cty.Value, scope *eval.Scope) *instance {
 	in := &instance{
-		plan:  &plan.Instance{Address: address, Workspace: p.eval.Workspace, File: filepath.Base(block.DeclRange.Filename)},
+		plan: &plan.Instance{
+			Address: address, Workspace: p.eval.Workspace, File: filepath.Base(block.DeclRange.Filename), Project: p.opts.Project,
+		},
 		block: block, key: key, scope: scope,
 		stages: map[bool]*stage{}, shared: map[*hcl.Attribute]argument{},
 	}

@@ -94,7 +94,7 @@ func (e *evaluation) rebootWarnings(at hcl.Range, subject string, followed bool)
 	})
 	if !undecided && !exec.AllowMissingExitStatus && !exec.ExpectDisconnect && exec.Reboot != plan.RebootAlways {
 		diags = append(diags, diag.Warning(at, "Reboot that the step does not expect",
-			"%s reboots the host, so the step fails if the connection drops first. "+
+			"%s reboots the host, so the step fails if the connection drops before the script has ended. "+
 				"Set reboot = true to wait for the new boot, or expect_disconnect = true.", subject)...)
 	}
 	return diags

@@ -25,6 +25,8 @@ const (
 type Options struct {
 	Destroy       bool
 	HostKeyPolicy plan.HostKeyPolicy
+	// Project is part of the name of every run record.
+	Project string
 	// Targets are the -target addresses.
 	Targets []string
 	// Shard, counted from 1, selects one of Shards parts. Zero selects all.
@@ -132,29 +134,40 @@ func (p *Planner) build(in *instance) *plan.Instance {
 		e := p.evaluate(s, nil)
 		s.files = e.localFiles()
 		in.plan.Steps = append(in.plan.Steps, e.planned())
-		diags = diag.Merge(diags, e.diags)
+		diags = diag.Merge(diags, slices.Concat(e.diags, e.lint()))
 	}
 	p.diags.Add(in.plan.Address, diags)
-	in.plan.RecordConnection = p.recordConnection(in)
+	p.locateRecord(in)
 	return in.plan
 }
 
-// recordConnection ignores mistakes in create steps during a destroy run, since
-// they must not keep the destroy steps from running.
-func (p *Planner) recordConnection(in *instance) *plan.Connection {
+// locateRecord sets the connections that lead to an instance's run record.
+func (p *Planner) locateRecord(in *instance) {
+	var conns []*plan.Connection
 	slots, _ := p.slots(in, false)
 	for i, s := range slots {
 		switch {
 		case s.disabled || s.kind == plan.KindLocalExec:
-		case !p.opts.Destroy:
-			return in.plan.Steps[i].Connection
+		case p.opts.Destroy:
+			conns = append(conns, p.createConnections(s)...)
 		default:
-			e := p.newEvaluation(s, nil)
-			if e.connect(); e.diags.HasErrors() || len(e.unknown) > 0 {
-				return nil
-			}
-			return e.step.Connection
+			in.plan.RecordConnection = in.plan.Steps[i].Connection
+			return
 		}
 	}
-	return nil
+	if len(conns) > 0 {
+		in.plan.RecordConnection = conns[0]
+		in.plan.RecordConnections = slices.DeleteFunc(conns, func(conn *plan.Connection) bool { return conn == nil })
+	}
+}
+
+// createConnections returns a create step's connection and its reconnect block,
+// each nil if it is not known. Mistakes there must not keep the destroy steps from running.
+func (p *Planner) createConnections(s *slot) []*plan.Connection {
+	e := p.newEvaluation(s, nil)
+	e.connect()
+	if e.diags.HasErrors() || len(e.unknown) > 0 {
+		return []*plan.Connection{nil}
+	}
+	return []*plan.Connection{e.step.Connection, e.step.Reconnect}
 }

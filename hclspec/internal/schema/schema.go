@@ -86,6 +86,7 @@ var Provisioners = map[plan.Kind]Arguments{
 var (
 	Keywords   = []string{"on_failure", "when"}
 	Variable   = []string{"default", "description", "ephemeral", "nullable", "sensitive", "type"}
+	Settings   = []string{"project"}
 	Validation = []string{"condition", "error_message"}
 	Dynamic    = []string{"for_each", "iterator", "labels"}
 	Target     = slices.Concat(everyTarget, []string{"resource", "triggers"})
@@ -101,6 +102,7 @@ var (
 // ByBlock returns the sorted arguments of every block, by the block's header.
 func ByBlock() map[string][]string {
 	blocks := map[string][]string{
+		"tfprov":                Settings,
 		"variable":              Variable,
 		"validation":            Validation,
 		"target":                Target,

@@ -13,6 +13,8 @@ type Action struct {
 	Reconnect bool
 	// Login is what [Succeed] leaves to the next step.
 	Login Login
+	// Proof is what the record needs before it calls a success done.
+	Proof Proof
 }
 
 // Verb is the kind of an action.
@@ -24,6 +26,8 @@ const (
 	Glance Verb = iota
 	// TryLogin makes one attempt to reach the host.
 	TryLogin
+	// SeeOff looks for the host going down. The host need not come back.
+	SeeOff
 	// Watch looks for a reboot and for the fate of a lost script. The host must come back.
 	Watch
 	// AskIfRequired asks the host whether it needs a reboot.
@@ -67,6 +71,19 @@ const (
 	HostAway
 )
 
+// Proof is what a success lacks before it may be skipped as done.
+type Proof int
+
+// The proofs.
+const (
+	// Proved means that it lacks nothing.
+	Proved Proof = iota
+	// NeedsEndOrReboot is met if the next login finds the script finished, or a new boot.
+	NeedsEndOrReboot
+	// Unprovable is never met.
+	Unprovable
+)
+
 // Reason explains an action. The executor has the words.
 type Reason int
 
@@ -83,6 +100,10 @@ const (
 
 	// These are warnings.
 	CutShort
+	CutShortUnasked
+	RebootLeftScheduled
+	WasKilled
+	LeftNoStatus
 	LeftRunning
 	StartUnknown
 	StatusUntrusted
@@ -91,4 +112,6 @@ const (
 	BadStatus
 	LossNotAllowed
 	HostStayedAway
+	WasHungUp
+	NeverRebooted
 )

@@ -1,6 +1,10 @@
 package outcome
 
-import "tfprov/hclspec/plan"
+import (
+	"slices"
+
+	"tfprov/hclspec/plan"
+)
 
 // Decide returns the next action. Unless that ends the script's turn, the
 // caller carries it out, adds what it finds, and asks again.
@@ -30,6 +34,8 @@ func afterSuccess(s Script, ending Ending, found Findings) Action {
 	switch {
 	case s.Last && s.Reboot != plan.RebootNever && !s.RebootedEarlier:
 		return rebootOnce(s, ending, found)
+	case !s.AllowsLoss() && s.RebootLine:
+		return seeOff(s, found)
 	case !s.AllowsLoss():
 		return Action{Do: Succeed}
 	case s.RebootLine || s.ExpectDisconnect && s.Last:
@@ -64,6 +70,25 @@ func rebootOnce(s Script, ending Ending, found Findings) Action {
 	}
 }
 
+// seeOff keeps what follows off the old boot, for a step that has no argument for that.
+func seeOff(s Script, found Findings) Action {
+	switch found.Host {
+	case Unwatched:
+		return Action{Do: SeeOff}
+	case GoingDown:
+		if s.Last {
+			return Action{Do: Succeed, Login: HostAway}
+		}
+		return Action{Do: Await}
+	case Rebooted:
+		return Action{Do: Succeed}
+	case Scheduled:
+		return Action{Do: Succeed, Because: RebootLeftScheduled}
+	default:
+		return Action{Do: Succeed, Because: NoDisconnect}
+	}
+}
+
 func rebootAndRepeat(found Findings) Action {
 	switch found.Host {
 	case Unwatched:
@@ -91,7 +116,7 @@ func settle(s Script, grace Grace, found Findings) Action {
 	linkHeld := found.Host == Stayed
 	if found.LoggedIn {
 		next.Login = Keep
-	} else if s.Reconnect || s.ExpectDisconnect && linkHeld {
+	} else if s.Last && (s.Reconnect || s.ExpectDisconnect && linkHeld) {
 		next = Action{Do: LogIn}
 	}
 	if linkHeld && grace != NoGrace {
@@ -137,33 +162,74 @@ func afterLoss(s Script, found Findings) Action {
 	switch {
 	case !s.AllowsLoss():
 		return Action{Do: Fail, Because: LossNotAllowed}
-	case s.Reboot == plan.RebootAlways && found.Host != Rebooted:
-		return Action{Do: Await, Because: LossMayHideWork}
 	case s.Reboot == plan.RebootAlways:
-		return Action{Do: Succeed, Because: CutShort}
+		return lossBeforeReboot(s, found)
 	case s.ExpectDisconnect || s.RebootLine:
 		next, notice = settle(s, DisconnectTimeout, found), LossExpected
 	default:
 		next, notice = settleIfThere(s, DisconnectTimeout, found), LossAllowed
 	}
-	if next.Do == Succeed {
-		return byFate(next, found)
+	switch {
+	case next.Do != Succeed:
+		next.Because = notice
+		return next
+	case next.Login == HostAway && s.PowersOff:
+		return next
+	case next.Login == HostAway:
+		next.Proof = NeedsEndOrReboot
+		return next
+	case found.Host == Rebooted && slices.Contains([]Fate{NoStatus, HungUp, Killed}, found.Fate):
+		// That is what a reboot does to a script.
+		return next
+	default:
+		return byFate(next, found.Fate)
 	}
-	next.Because = notice
-	return next
+}
+
+// lossBeforeReboot sends no reboot under a script that may still be at work.
+func lossBeforeReboot(s Script, found Findings) Action {
+	sameBoot := found.Host == Stayed || found.Host == Dropped
+	switch {
+	case found.Host == Unwatched:
+		return Action{Do: Watch, Because: LossMayHideWork, Grace: DisconnectTimeout, RebootLikely: true, Reconnect: true}
+	case found.Fate == Finished:
+		return afterSuccess(s, Succeeded, found)
+	case found.Fate == FailedUnseen:
+		return Action{Do: Fail, Because: BadStatus}
+	case sameBoot && found.Fate == HungUp:
+		return Action{Do: Fail, Because: WasHungUp}
+	case sameBoot && found.Fate == StillRunning:
+		return Action{Do: Fail, Because: NeverRebooted}
+	case found.Host != Rebooted:
+		return Action{Do: Await, Because: LossMayHideWork}
+	case found.Fate == MaybeNeverRan:
+		return byFate(Action{Do: Succeed}, found.Fate)
+	case s.ExpectDisconnect:
+		return Action{Do: Succeed}
+	case s.RebootLine:
+		return Action{Do: Succeed, Because: CutShort}
+	default:
+		return Action{Do: Succeed, Because: CutShortUnasked, Proof: Unprovable}
+	}
 }
 
 // byFate corrects the success of a lost script by what the host has told of it.
-func byFate(success Action, found Findings) Action {
-	switch found.Fate {
+func byFate(success Action, fate Fate) Action {
+	switch fate {
 	case FailedUnseen:
 		return Action{Do: Fail, Because: BadStatus}
+	case HungUp:
+		return Action{Do: Fail, Because: WasHungUp}
+	case Killed:
+		success.Because = WasKilled
+	case NoStatus:
+		success.Because = LeftNoStatus
 	case FailedWithoutTerminal:
-		success.Because = StatusUntrusted
+		success.Because, success.Proof = StatusUntrusted, Unprovable
 	case MaybeNeverRan:
-		success.Because = StartUnknown
+		success.Because, success.Proof = StartUnknown, Unprovable
 	case StillRunning:
-		success.Because = LeftRunning
+		success.Because, success.Proof = LeftRunning, Unprovable
 	}
 	return success
 }

@@ -27,7 +27,12 @@ func (s Script) AllowsLoss() bool {
 }
 
 // MayWait reports whether anything may follow the script's success.
-func (s Script) MayWait() bool { return s.AllowsLoss() || s.Reboot != plan.RebootNever }
+func (s Script) MayWait() bool { return s.AllowsLoss() || s.Reboot != plan.RebootNever || s.RebootLine }
+
+// OnlySeesOff reports whether nothing but [SeeOff] follows the script's success.
+func (s Script) OnlySeesOff() bool {
+	return s.Last && s.RebootLine && !s.AllowsLoss() && s.Reboot == plan.RebootNever
+}
 
 // Ending is how a script ended, as far as its own connection showed.
 type Ending int
@@ -76,7 +81,7 @@ const (
 	Stayed
 	// Dropped means that it is on the same boot, although the link broke.
 	Dropped
-	// Scheduled means that it has a reboot scheduled within reboot_timeout.
+	// Scheduled means that it has a reboot scheduled, within reboot_timeout for a [Watch].
 	Scheduled
 	// GoingDown means that it is shutting down, or has left its boot.
 	GoingDown

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/session"
@@ -16,34 +17,55 @@ func Killed(platform plan.Platform, code int) bool {
 	return platform == plan.Unix && (code == 129 || code == 137 || code == 143)
 }
 
+// Required asks the host whether it needs a reboot.
+func (w *Watch) Required(ctx context.Context) (bool, error) {
+	bounded, cancel := w.Bound(ctx, "host did not answer", "The question whether the host needs a reboot")
+	defer cancel()
+	var required bool
+	err := w.session.Do(bounded, "The host did not answer", func(host transport.Host) (err error) {
+		required, err = host.RebootRequired(bounded)
+		return err
+	})
+	if err != nil {
+		// The question may still hold the login up.
+		w.session.Leave(session.Unwatched, 0)
+		return false, err
+	}
+	if !required {
+		w.report.Notice("The host does not ask for a reboot.")
+	}
+	return required, nil
+}
+
+// TakeTurn waits until no other instance has a step under way on the host, and
+// keeps it so while the pass is held. It reports false if the host has meanwhile
+// been rebooted, which then serves this instance too.
+func (w *Watch) TakeTurn(ctx context.Context, pass *Pass) (send bool, err error) {
+	if err := w.Check(); err != nil {
+		return false, err
+	}
+	waited, err := pass.close(ctx, w.session.Facts(), w.options.Timeout)
+	if errors.Is(err, errStepsUnderWay) {
+		return false, failed("host is in use", fmt.Sprintf("The reboot was not sent: after %s, another instance of this run still has a step "+
+			"under way on the host. Raise reboot_timeout, or run the instances one after the other with serial = 1.", w.options.Timeout))
+	}
+	if err != nil || !waited {
+		return err == nil, err
+	}
+	found, err := w.Observe(ctx, Aftermath{})
+	return !found.Leaving, err
+}
+
 // Request asks the host to reboot, unless it already is doing so. After is the
 // connection by which the new boot will be reached.
 func (w *Watch) Request(ctx context.Context, after *plan.Connection) error {
-	if err := w.Check(); err != nil {
-		return err
-	}
 	w.announce()
 	s := w.session
 	var said session.Excerpt
 	outcome, _ := s.Run(ctx, session.Job{
 		RebootTimeout: w.options.Timeout,
 		Try: func(ctx context.Context, host transport.Host) (transport.Outcome, *transport.Script) {
-			// A login made for this try may already be on the new boot.
-			boot, err := w.identify(ctx)
-			if err != nil {
-				return transport.NeverStarted{Err: err}, nil
-			}
-			if boot.Differs(w.before) {
-				return transport.Exited{}, nil
-			}
-			w.report.Waiting("waiting for the reboot command")
-			ctx, cancel := context.WithTimeout(ctx, w.left())
-			defer cancel()
-			outcome := s.Guard(ctx, after, func(ctx context.Context) transport.Outcome { return host.Reboot(ctx, w.options.Command, &said) })
-			if lost, ok := outcome.(transport.Lost); ok && !lost.Started {
-				return lost, lost.Try
-			}
-			return outcome, nil
+			return w.send(ctx, host, after, &said)
 		},
 	})
 	switch o := outcome.(type) {
@@ -62,6 +84,33 @@ func (w *Watch) Request(ctx context.Context, after *plan.Connection) error {
 		}
 	}
 	return nil
+}
+
+// send is one try at the reboot command.
+func (w *Watch) send(ctx context.Context, host transport.Host, after *plan.Connection, output io.Writer) (transport.Outcome, *transport.Script) {
+	// A login made for this try may already be on the new boot.
+	boot, err := w.identify(ctx)
+	if err != nil {
+		return transport.NeverStarted{Err: err}, nil
+	}
+	if boot.Differs(w.before) {
+		return transport.Exited{}, nil
+	}
+	w.report.Waiting("waiting for the reboot command")
+	bounded, cancel := w.Bound(ctx, "host did not reboot", "The reboot command")
+	defer cancel()
+	outcome := w.session.Guard(bounded, after, func(ctx context.Context) transport.Outcome { return host.Reboot(ctx, w.options.Command, output) })
+	lost, isLost := outcome.(transport.Lost)
+	switch {
+	case isLost && !lost.Started:
+		return lost, lost.Try
+	case isLost && lost.Try != nil && bounded.Err() != nil && ctx.Err() == nil:
+		// Left alone, it would hold the lock, and might reboot the host at any time.
+		if _, err := w.session.Status(ctx); err == nil {
+			_ = w.session.Kill(ctx, lost.Try)
+		}
+	}
+	return outcome, nil
 }
 
 // underWay reports whether a reboot command failed only because the host is

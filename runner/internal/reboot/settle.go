@@ -65,3 +65,44 @@ func (w *Watch) Observe(ctx context.Context, a Aftermath) (Finding, error) {
 		}
 	}
 }
+
+const (
+	// soon is how near a scheduled reboot must be for SeeOff to wait for it. It
+	// takes in "shutdown -r +1", and leaves later steps time to cancel a longer one.
+	soon = time.Minute
+	// goneAfter is how long a host must take no login to count as down.
+	goneAfter = 2 * time.Second
+)
+
+// SeeOff watches for grace whether the host goes down. Unlike Observe, it does
+// not need the host to come back.
+func (w *Watch) SeeOff(ctx context.Context, grace time.Duration) (Finding, error) {
+	defer w.report.Waiting("")
+	began := time.Now()
+	lastSeen := began
+	for {
+		w.report.Waiting("waiting for the host to go down")
+		status, err := w.session.TryStatus(ctx)
+		answered := err == nil
+		if answered {
+			lastSeen = time.Now()
+		}
+		due := status.RebootScheduled && status.RebootIn <= soon && time.Since(began) < w.options.Timeout
+		switch {
+		case ctx.Err() != nil:
+			return Finding{}, context.Cause(ctx)
+		case time.Since(lastSeen) > goneAfter, status.Phase == transport.Stopping, answered && w.onNewBoot(ctx):
+			return Finding{Leaving: true}, nil
+		case answered && !due && time.Since(began) > grace:
+			return Finding{Leaving: status.RebootScheduled, Later: status.RebootScheduled}, nil
+		}
+		if err := session.Sleep(ctx, w.session.PollInterval()); err != nil {
+			return Finding{}, err
+		}
+	}
+}
+
+func (w *Watch) onNewBoot(ctx context.Context) bool {
+	boot, err := w.identify(ctx)
+	return err == nil && boot.Differs(w.before)
+}

@@ -22,6 +22,7 @@ type Reporter interface {
 	Rebooting()
 	Rebooted(elapsed time.Duration)
 	Waiting(text string)
+	Notice(text string)
 	Warn(text string)
 }
 
@@ -56,9 +57,6 @@ func (w *Watch) Timeout() time.Duration { return w.options.Timeout }
 // BeginAt is Begin for a boot that is already known.
 func (w *Watch) BeginAt(boot transport.Boot) { w.before = boot }
 
-// MoveTo makes the watch go on over another session to the same machine.
-func (w *Watch) MoveTo(s *session.Session) { w.session = s }
-
 func failed(cause, detail string) *failure.Error { return &failure.Error{Cause: cause, Detail: detail} }
 
 // Begin reads the identity of the boot that the session is logged in to.
@@ -86,9 +84,11 @@ func (w *Watch) identify(ctx context.Context) (transport.Boot, error) {
 	if w.options.BootIDCommand == "" {
 		return w.session.Current().Facts().Status.Boot, nil
 	}
+	ctx, cancel := w.Bound(ctx, "no boot identity", "boot_id_command")
+	defer cancel()
 	answer, err := w.session.Probe(ctx, w.options.BootIDCommand)
 	if err != nil {
-		return transport.Boot{}, err
+		return transport.Boot{}, cmp.Or(context.Cause(ctx), err)
 	}
 	if answer.Code != 0 || answer.Stdout == "" {
 		return transport.Boot{}, transport.Final(failed("no boot identity",
@@ -125,9 +125,7 @@ func (w *Watch) look(ctx context.Context, what string) (sighting, error) {
 		if err != nil {
 			return seen, err
 		}
-		bounded, cancel := context.WithTimeout(ctx, max(w.left(), time.Second))
-		boot, err := w.identify(bounded)
-		cancel()
+		boot, err := w.identify(ctx)
 		if err == nil || w.session.Current() != nil || w.left() <= 0 || ctx.Err() != nil {
 			seen.rebooted, seen.unidentified = boot.Differs(w.before), err
 			return seen, context.Cause(ctx)
@@ -145,8 +143,20 @@ func (w *Watch) startClock() {
 	}
 }
 
-// left returns the time until the deadline.
-func (w *Watch) left() time.Duration { return w.options.Timeout - time.Since(w.began) }
+// left returns the time until the deadline, which is all of it until the clock has started.
+func (w *Watch) left() time.Duration {
+	if w.began.IsZero() {
+		return w.options.Timeout
+	}
+	return w.options.Timeout - time.Since(w.began)
+}
+
+// Bound puts a command that serves the reboot under the deadline. The context
+// then ends with a final failure, which has the given cause and names the command.
+func (w *Watch) Bound(ctx context.Context, cause, command string) (context.Context, context.CancelFunc) {
+	late := failed(cause, fmt.Sprintf("%s did not finish within %s. Mend it, or raise reboot_timeout.", command, w.options.Timeout))
+	return context.WithTimeoutCause(ctx, max(w.left(), time.Second), transport.Final(late))
+}
 
 func (w *Watch) announce() {
 	w.startClock()

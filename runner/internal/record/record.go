@@ -1,6 +1,6 @@
-// Package record is the run record: what ran on a host, as salted hashes.
-// Its format is documented in docs/reprovisioning.md, and every later release
-// must read every earlier version.
+// Package record is the run record: what ran where, as salted hashes. Each
+// account that an instance logs in to holds a copy. The format is documented in
+// docs/record.md, and every later release must read every earlier version.
 package record
 
 import (
@@ -13,35 +13,74 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"time"
 
 	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/transport"
 )
 
 // Version is the format that this release writes.
-const Version = 1
+const Version = 2
 
 // Record is one instance's last run.
 type Record struct {
-	Version int    `json:"version"`
-	Salt    string `json:"salt"`
-	// Machine and Triggers are hashes of the machine ID and of the triggers.
-	Machine  string `json:"machine"`
+	Version int `json:"version"`
+	// Salt is new for each run that starts from the first step.
+	Salt string `json:"salt"`
+	// Run names the run that wrote this copy. Of the copies with one salt, that
+	// with the highest Revision is the newest.
+	Run      string `json:"run"`
+	Revision int    `json:"revision"`
+	// Machine is a hash of the machine that holds this copy, and Host is the
+	// name by which Logins know it.
+	Machine string `json:"machine"`
+	Host    string `json:"host,omitempty"`
+	// Triggers is a hash of the triggers.
 	Triggers string `json:"triggers"`
-	// Finished is set once every step has run and the instance has succeeded.
+	// Finished is set once every step has had its turn and the instance has succeeded.
 	Finished bool `json:"finished"`
+	// Ended is when the run ended, unless it is under way or was cut off.
+	Ended time.Time `json:"ended,omitzero"`
+	// Undone is set if steps that clean up after a failure may have undone earlier ones.
+	Undone bool    `json:"undone,omitempty"`
+	Logins []Login `json:"logins,omitempty"`
 	// Steps are those reached so far, in order.
-	Steps []Step `json:"steps"`
+	Steps   []Step   `json:"steps"`
+	Lasting *Lasting `json:"lasting,omitempty"`
+}
+
+// Login is a way in that a run has used, and the machine that it led to.
+type Login struct {
+	// Host is a random name, which logins to one machine share.
+	Host string `json:"host"`
+	// Address is a hash of where the login goes, and Account of its user and port.
+	Address string `json:"address"`
+	Account string `json:"account"`
 }
 
 // Step is a step's fingerprint and how far it got.
 type Step struct {
+	// ID is a hash of the step's identity.
+	ID    string `json:"id,omitempty"`
 	Hash  string `json:"hash"`
 	State State  `json:"state"`
+	// Login counts from 1 in [Record.Logins]. It is 0 for a step that is tied to no host.
+	Login int `json:"login,omitempty"`
 	// Captures are hashes of the values that it took from other instances.
 	Captures []string `json:"captures,omitempty"`
 	// Boot is the boot that a step in state Started or Waiting is to leave.
 	Boot []string `json:"boot,omitempty"`
+	// Fetched are hashes of the first local paths that a download delivered.
+	Fetched []string `json:"fetched,omitempty"`
+}
+
+// Lasting is what outlives a run that starts from the first step, so it has a salt of its own.
+type Lasting struct {
+	Salt string `json:"salt"`
+	// Once are hashes of a machine with the fingerprint of a step that must not run there again.
+	Once []string `json:"once,omitempty"`
+	// Owed are hashes of the identities of steps that a change has made due.
+	Owed []string `json:"owed,omitempty"`
 }
 
 // State is how far a step got.
@@ -57,7 +96,12 @@ const (
 	Started State = "started"
 	// Waiting means that only the reboot, or the wait for it, remains.
 	Waiting State = "waiting"
+	// Unsure is a success whose script may not have run to its end.
+	Unsure State = "unsure"
 )
+
+// UnderWay reports whether a step in this state has a reboot ahead of it.
+func (s State) UnderWay() bool { return s == Started || s == Waiting }
 
 // BootBefore returns Boot in the transport's form.
 func (s Step) BootBefore() (boot transport.Boot) {
@@ -65,11 +109,18 @@ func (s Step) BootBefore() (boot transport.Boot) {
 	return boot
 }
 
+// AsFailed returns the entry of the same step after a failure.
+func (s Step) AsFailed() Step { return Step{ID: s.ID, Hash: s.Hash, State: Failed, Login: s.Login} }
+
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
 // Name returns the file name of an instance's record.
 func Name(in *plan.Instance) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", in.Workspace, in.File, in.Address))
+	key := fmt.Appendf(nil, "%q %q %q", in.Workspace, in.File, in.Address)
+	if in.Project != "" {
+		key = fmt.Appendf(key, " %q", in.Project)
+	}
+	sum := sha256.Sum256(key)
 	readable := unsafeInName.ReplaceAllString(in.Address, "_")
 	return fmt.Sprintf("%.40s-%x.json", readable, sum[:8])
 }
@@ -88,17 +139,66 @@ func (r *Record) Hash(value string) string {
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
-// With returns a copy in which step i, counted from 0, is s.
-func (r *Record) With(i int, s Step) *Record {
-	next := *r
-	next.Steps = slices.Clone(r.Steps)
-	if i < len(next.Steps) {
-		next.Steps[i] = s
-	} else {
-		next.Steps = append(next.Steps, s)
+// shortHash is for values that need only be told from a few others.
+func (r *Record) shortHash(value string) string { return r.Hash(value)[:12] }
+
+// HashID returns a step's identity as [Step.ID] holds it.
+func (r *Record) HashID(id ID) string { return r.shortHash(string(id)) }
+
+// Step returns the entry of a step, which has no state if there is none. The record may be nil.
+func (r *Record) Step(id ID) Step {
+	if r == nil {
+		return Step{}
 	}
-	return &next
+	if i := r.index(r.HashID(id)); i >= 0 {
+		return r.Steps[i]
+	}
+	return Step{}
 }
+
+func (r *Record) index(hashedID string) int {
+	return slices.IndexFunc(r.Steps, func(s Step) bool { return s.ID == hashedID })
+}
+
+// Clone returns a copy whose steps and logins can be changed.
+func (r *Record) Clone() *Record {
+	clone := *r
+	clone.Steps, clone.Logins = slices.Clone(r.Steps), slices.Clone(r.Logins)
+	return &clone
+}
+
+// Put replaces or adds the entry of a step.
+func (r *Record) Put(s Step) {
+	if i := r.index(s.ID); i >= 0 {
+		r.Steps[i] = s
+		return
+	}
+	r.Steps = append(r.Steps, s)
+}
+
+// Captures returns the sorted hashes of the values, as far as they are known,
+// that a step takes from other instances.
+func (r *Record) Captures(in *plan.Instance, step *plan.Step, captured func(plan.CaptureRef) (string, bool)) []string {
+	if step.Pending == nil {
+		return nil
+	}
+	var hashes []string
+	for _, ref := range step.Pending.Needs {
+		if value, known := captured(ref); known && ref.Instance != in {
+			hashes = append(hashes, r.Hash(fmt.Sprintf("%q %q %q", ref.Instance.Address, ref.Name, value)))
+		}
+	}
+	slices.Sort(hashes)
+	return hashes
+}
+
+// FirstUnsure returns the index of the first step in state Unsure, or -1.
+func (r *Record) FirstUnsure() int {
+	return slices.IndexFunc(r.Steps, func(s Step) bool { return s.State == Unsure })
+}
+
+// MayBeLive reports whether the run that wrote the record may still be at work.
+func (r *Record) MayBeLive() bool { return r.Version > 1 && !r.Finished && r.Ended.IsZero() }
 
 // Encode returns the record as a line of JSON.
 func (r *Record) Encode() []byte {
@@ -106,19 +206,32 @@ func (r *Record) Encode() []byte {
 	return append(data, '\n')
 }
 
-// Decode reads a record of any released version.
+// Decode reads a record of any released version. Version 1 is version 2 with no
+// logins, no identities and a salt that also names the run.
 func Decode(data []byte) (*Record, error) {
 	var head struct {
 		Version int `json:"version"`
 	}
-	if json.Unmarshal(data, &head) == nil && head.Version > Version {
+	err := json.Unmarshal(data, &head)
+	if err == nil && head.Version > Version {
 		return nil, fmt.Errorf("has format %d, which only a newer tfprov can read", head.Version)
 	}
 	var r Record
-	known := func(s Step) bool { return slices.Contains([]State{Done, Failed, Started, Waiting}, s.State) }
-	if json.Unmarshal(data, &r) != nil || r.Version != Version || r.Salt == "" ||
-		slices.ContainsFunc(r.Steps, func(s Step) bool { return !known(s) }) {
+	err = json.Unmarshal(data, &r)
+	if err != nil || !r.sound() {
 		return nil, errors.New("is damaged")
 	}
+	if r.Version == 1 {
+		r.Run = r.Salt
+	}
 	return &r, nil
+}
+
+func (r *Record) sound() bool {
+	for _, s := range r.Steps {
+		if !slices.Contains([]State{Done, Failed, Started, Waiting, Unsure}, s.State) || s.Login < 0 || s.Login > len(r.Logins) {
+			return false
+		}
+	}
+	return r.Version >= 1 && r.Salt != ""
 }

@@ -10,119 +10,143 @@ import (
 
 // Verdict says which steps of an instance a run may skip.
 type Verdict struct {
+	// Unread is a place that must be read before there is a verdict. Nothing else is then set.
+	Unread *Place
+
 	Unchanged bool
-	// Kept, if not nil, is the record that a resumed run builds on. Its steps
-	// in state Done are skipped.
-	Kept   *Record
+	// Kept, if not nil, is the record that the run builds on. Its steps in state
+	// Done are skipped, and its entries have the identities of today's steps.
+	Kept *Record
+	// Fetch lists the downloads, counted from 0, that are done but whose files are
+	// missing. Until they have run again, the rest of the verdict is only likely.
+	Fetch  []int
 	Reason string
 }
 
 // Question asks what -changed or -resume may skip.
 type Question struct {
-	Instance  *plan.Instance
-	MachineID string
-	Resume    bool
+	Instance *plan.Instance
+	// Steps has an element for each of the instance's steps.
+	Steps []Subject
+	// Places are in the order of their first use. There is at least one.
+	Places []*Place
+	Resume bool
+	// Fetched is set once [Verdict.Fetch] has been carried out.
+	Fetched bool
 	// Captured returns a value that this run has captured.
 	Captured func(plan.CaptureRef) (string, bool)
 }
 
-// Judge compares an instance with its stored record, which may be nil.
-func (f *Fingerprinter) Judge(ctx context.Context, stored *Record, q Question) Verdict {
-	steps := q.Instance.Steps
-	switch {
-	case stored == nil:
-		return Verdict{Reason: "it is not provisioned yet"}
-	case stored.Machine != stored.Hash(q.MachineID):
-		return Verdict{Reason: "the record was made on another machine"}
-	case !stored.Finished && !q.Resume:
-		return Verdict{Reason: "the last run did not finish"}
-	case stored.Triggers != stored.Hash(q.Instance.Triggers):
-		return Verdict{Reason: "the triggers changed"}
-	case len(stored.Steps) > len(steps):
-		return Verdict{Reason: "a step was removed"}
-	case stored.Finished && len(stored.Steps) < len(steps):
-		return Verdict{Reason: "a step was added"}
-	}
-	kept := stored
-	for i, old := range stored.Steps {
-		if !stored.Finished && old.State == Failed {
-			continue
-		}
-		change := f.change(ctx, stored, old, steps[i], q)
-		if change != "" && (old.State == Started || old.State == Waiting) {
-			kept = kept.With(i, Step{Hash: old.Hash, State: Failed})
-			continue
-		}
-		if change != "" {
-			return Verdict{Reason: fmt.Sprintf("step %d %s", i+1, change)}
-		}
-	}
-	if stored.Finished {
-		return Verdict{Unchanged: true, Reason: "unchanged since its last success"}
-	}
-	return f.resume(ctx, kept, steps)
+// Subject is what is known of a step before the run.
+type Subject struct {
+	ID ID
+	// Place is nil for a step that has no host, or whose host is not known yet.
+	Place *Place
+	// Download is nil unless the step is known to be one.
+	Download *plan.File
 }
 
-// change says how a step differs from its entry, or returns "".
-func (f *Fingerprinter) change(ctx context.Context, stored *Record, old Step, step *plan.Step, q Question) string {
-	digest, err := f.Step(ctx, step)
-	if err != nil {
-		return "has a source that does not exist yet"
+// Judge compares an instance with the copies of its record.
+func (f *Fingerprinter) Judge(ctx context.Context, q Question) Verdict {
+	stored, verdict := find(q.Places)
+	if stored == nil {
+		return verdict
 	}
-	if stored.Hash(digest) != old.Hash {
-		return "changed"
+	if reason := stored.outdated(q); reason != "" {
+		return Verdict{Reason: reason}
 	}
-	// A value that was not captured again comes from an instance that is unchanged.
-	for _, now := range stored.Captures(q.Instance, step, q.Captured) {
-		if _, found := slices.BinarySearch(old.Captures, now); !found {
-			return "uses a captured value that changed"
+	kept := stored.Clone()
+	for i, entry := range stored.Steps {
+		subject := q.Steps[i]
+		kept.Steps[i].ID = kept.HashID(subject.ID)
+		if stored.runsAgain(entry) {
+			continue
 		}
+		change, certain := f.change(ctx, stored, i, q)
+		switch {
+		case !certain && verdict.Fetch != nil:
+			// It may send what is about to be fetched.
+		case change != "" && entry.State.UnderWay():
+			kept.Steps[i] = kept.Steps[i].AsFailed()
+		case change != "":
+			return Verdict{Reason: fmt.Sprintf("step %d %s", i+1, change)}
+		case subject.Download != nil && entry.State == Done && !q.Fetched && !stored.stillHere(subject.Download, entry):
+			verdict.Fetch = append(verdict.Fetch, i)
+		}
+	}
+	if doubt, shown := kept.checkHosts(q); !shown {
+		return doubt
+	}
+	verdict.Kept = kept
+	if stored.Finished {
+		verdict.Unchanged, verdict.Reason = true, "unchanged since its last success"
+		return verdict
+	}
+	return f.resume(ctx, verdict, q)
+}
+
+// outdated says why nothing of the record can be used, or returns "".
+func (r *Record) outdated(q Question) string {
+	switch {
+	case r.FirstUnsure() >= 0 && !q.Resume:
+		return fmt.Sprintf("step %d may not have run to its end", r.FirstUnsure()+1)
+	case !r.Finished && (!q.Resume || r.Undone):
+		return "the last run did not finish"
+	case r.Triggers != r.Hash(q.Instance.Triggers):
+		return "the triggers changed"
+	case len(r.Steps) > len(q.Steps):
+		return "a step was removed"
+	case r.Finished && len(r.Steps) < len(q.Steps):
+		return "a step was added"
 	}
 	return ""
 }
 
+// change says how step i differs from its entry, or returns "". The answer is not
+// certain if local files that are yet to come could alter it.
+func (f *Fingerprinter) change(ctx context.Context, stored *Record, i int, q Question) (change string, certain bool) {
+	step, entry := q.Instance.Steps[i], stored.Steps[i]
+	digest, err := f.Step(ctx, step)
+	if err != nil {
+		return "has a source that does not exist yet", false
+	}
+	if stored.Hash(digest) != entry.Hash {
+		return "changed", step.File == nil || step.File.Source == "" || step.File.Download
+	}
+	// A value that was not captured again comes from an instance that is unchanged.
+	for _, now := range stored.Captures(q.Instance, step, q.Captured) {
+		if _, found := slices.BinarySearch(entry.Captures, now); !found {
+			return "uses a captured value that changed", true
+		}
+	}
+	return "", true
+}
+
 // resume starts over if a remaining step needs a file that a skipped step made
 // on a machine that no longer has it.
-func (f *Fingerprinter) resume(ctx context.Context, kept *Record, steps []*plan.Step) Verdict {
+func (f *Fingerprinter) resume(ctx context.Context, verdict Verdict, q Question) Verdict {
+	steps := q.Instance.Steps
 	first, skippedMaker := len(steps), false
 	for i, step := range steps {
-		done := kept.IsDone(i)
+		done := verdict.Kept.Step(q.Steps[i].ID).State == Done
 		if !done {
 			first = min(first, i)
 		}
-		if step.Kind == plan.KindLocalExec || step.File != nil && step.File.Download {
-			if skippedMaker = done; !done {
-				break
-			}
+		makesFiles := step.Kind == plan.KindLocalExec || step.File != nil && step.File.Download
+		if makesFiles && !done {
+			break
 		}
-		if done || !skippedMaker {
+		skippedMaker = skippedMaker || makesFiles
+		if done || !skippedMaker || verdict.Fetch != nil {
 			continue
 		}
 		if _, err := f.Step(ctx, step); err != nil {
 			return Verdict{Reason: fmt.Sprintf("step %d has a source that does not exist yet", i+1)}
 		}
 	}
+	verdict.Reason = fmt.Sprintf("the last run stopped at step %d", first+1)
 	if first == len(steps) {
-		return Verdict{Kept: kept, Reason: "the last run stopped after its last step"}
+		verdict.Reason = "the last run stopped after its last step"
 	}
-	return Verdict{Kept: kept, Reason: fmt.Sprintf("the last run stopped at step %d", first+1)}
-}
-
-// IsDone reports whether step i, counted from 0, succeeded.
-func (r *Record) IsDone(i int) bool { return r != nil && i < len(r.Steps) && r.Steps[i].State == Done }
-
-// Captures returns the sorted hashes of the values, as far as they are known,
-// that a step takes from other instances.
-func (r *Record) Captures(in *plan.Instance, step *plan.Step, captured func(plan.CaptureRef) (string, bool)) []string {
-	if step.Pending == nil {
-		return nil
-	}
-	var hashes []string
-	for _, ref := range step.Pending.Needs {
-		if value, known := captured(ref); known && ref.Instance != in {
-			hashes = append(hashes, r.Hash(fmt.Sprintf("%q %q %q", ref.Instance.Address, ref.Name, value)))
-		}
-	}
-	slices.Sort(hashes)
-	return hashes
+	return verdict
 }

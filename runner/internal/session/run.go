@@ -92,7 +92,7 @@ func (s *Session) recover(ctx context.Context, job Job, script *transport.Script
 		if !errors.Is(lost.Err, ErrRebooted) {
 			s.config.Report.Notice("Connection lost (" + lost.Err.Error() + "). Reconnecting...")
 		}
-		before := s.boot
+		before := s.facts
 		host, err := s.Reach(ctx, timeout, "a connection, to learn what became of the script")
 		if job.RebootTimeout == 0 {
 			s.warnIfRebooted(before)

@@ -5,6 +5,7 @@ package session
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -33,8 +34,13 @@ type Config struct {
 	Interrupt context.Context
 	// Login is passed to the transport. The session fills in its Run.
 	Login transport.Login
+	// RebootedByRun reports whether some instance has asked for the end of a login's boot.
+	RebootedByRun func(transport.Facts) bool
 	// Admit, if set, sees each new login before anyone else, and may refuse it.
-	Admit func(transport.Host) error
+	Admit func(context.Context, transport.Host) error
+	// AwaitLock, if set, is called when another run holds the lock, with first set
+	// unless the last attempt ended likewise. It returns nil to have another made.
+	AwaitLock func(ctx context.Context, busy error, first bool) error
 }
 
 // State is what the next step may assume of a session. Each state assumes less
@@ -65,9 +71,11 @@ type Session struct {
 	awayTimeout time.Duration
 	// used is set once a step has had a login.
 	used bool
-	// boot is that of the latest login, and stepBoot the latest that a step was given.
-	boot, stepBoot transport.Boot
-	pace           pace
+	// facts are those of the latest login.
+	facts transport.Facts
+	// stepBoot is the latest boot that a step was given.
+	stepBoot transport.Boot
+	pace     pace
 	// heard is when the present login last showed that its link is alive.
 	heard time.Time
 }
@@ -87,8 +95,11 @@ func (s *Session) Conn() *plan.Connection { return s.conn }
 // Current returns the present login, or nil. Its link may have died.
 func (s *Session) Current() transport.Host { return s.host }
 
+// Facts returns those of the latest login.
+func (s *Session) Facts() transport.Facts { return s.facts }
+
 // Boot returns the boot of the latest login.
-func (s *Session) Boot() transport.Boot { return s.boot }
+func (s *Session) Boot() transport.Boot { return s.facts.Status.Boot }
 
 // State returns the session's state.
 func (s *Session) State() State { return s.state }
@@ -101,17 +112,12 @@ func (s *Session) Serves(conn *plan.Connection) bool {
 }
 
 // Begin starts a step over a connection that the session serves. It ends a login
-// that should serve no further step.
+// that is spent or stale; within a step, a login is kept for as long as it works.
 func (s *Session) Begin(ctx context.Context, conn *plan.Connection) {
 	if s.used && (!conn.Reuse || !s.conn.Reuse) {
 		s.Leave(Spent, 0)
 	}
 	s.conn = conn
-	s.Refresh(ctx)
-}
-
-// Refresh ends a login that is spent, or that a script has made stale.
-func (s *Session) Refresh(ctx context.Context) {
 	if s.host != nil && (s.state != Ready || s.host.Stale()) {
 		_ = s.Close(ctx)
 	}
@@ -154,7 +160,7 @@ func (s *Session) Host(ctx context.Context, need Need) (transport.Host, error) {
 	}
 	// A script sent down a link that died unnoticed could not be told from one that ran.
 	if s.host == nil || s.host.Facts().MayFreeze && (need.Checked || time.Since(s.heard) > idleLimit) {
-		before, watched := s.boot, s.state < Unwatched
+		before, watched := s.facts, s.state < Unwatched
 		if _, err := s.Look(ctx, s.timeout(need), "a connection"); err != nil {
 			return nil, err
 		}
@@ -185,8 +191,8 @@ func (s *Session) timeout(need Need) time.Duration {
 	}
 }
 
-func (s *Session) warnIfRebooted(before transport.Boot) {
-	if s.boot.Differs(before) {
+func (s *Session) warnIfRebooted(before transport.Facts) {
+	if s.Boot().Differs(before.Status.Boot) && !s.config.RebootedByRun(before) {
 		s.config.Report.Warn("The host has rebooted since the last step, although no step asked for it.")
 	}
 }
@@ -206,7 +212,7 @@ func (s *Session) awaitStart(ctx context.Context) {
 }
 
 // Started says that the caller has waited for the present boot to finish starting.
-func (s *Session) Started() { s.stepBoot = s.boot }
+func (s *Session) Started() { s.stepBoot = s.Boot() }
 
 // Reach returns the present login, or makes one without announcing it. What
 // names the thing that is waited for.
@@ -214,12 +220,27 @@ func (s *Session) Reach(ctx context.Context, timeout time.Duration, what string)
 	if s.host != nil {
 		return s.host, nil
 	}
-	host, err := s.login(ctx, s.conn, s.config.Login, timeout, what, &s.pace)
-	if err != nil {
-		return nil, err
-	}
-	err = s.adopt(ctx, host)
+	err := s.despiteLock(ctx, func() error {
+		host, err := s.login(ctx, s.conn, s.config.Login, timeout, what, &s.pace)
+		if err != nil {
+			return err
+		}
+		return s.adopt(ctx, host)
+	})
 	return s.host, err
+}
+
+// despiteLock repeats a way of logging in for as long as AwaitLock says.
+func (s *Session) despiteLock(ctx context.Context, logIn func() error) error {
+	for first := true; ; first = false {
+		err := logIn()
+		if s.config.AwaitLock == nil || !errors.As(err, new(*transport.BusyError)) {
+			return err
+		}
+		if err := s.config.AwaitLock(ctx, err, first); err != nil {
+			return err
+		}
+	}
 }
 
 // attemptTimeout bounds a single attempt to log in to a host that may be down.
@@ -230,22 +251,24 @@ func (s *Session) TryLogin(ctx context.Context) error {
 	if s.host != nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, max(attemptTimeout, 3*s.pace.login))
-	defer cancel()
-	result := s.race(ctx, s.conn, s.config.Login, &s.pace)
-	if result.err != nil {
-		return result.err
-	}
-	return s.adopt(ctx, result.host)
+	return s.despiteLock(ctx, func() error {
+		bounded, cancel := context.WithTimeout(ctx, max(attemptTimeout, 3*s.pace.login))
+		defer cancel()
+		result := s.race(bounded, s.conn, s.config.Login, &s.pace)
+		if result.err != nil {
+			return result.err
+		}
+		return s.adopt(ctx, result.host)
+	})
 }
 
 func (s *Session) adopt(ctx context.Context, host transport.Host) error {
 	s.host, s.state = host, Ready
-	s.boot, s.heard = host.Facts().Status.Boot, time.Now()
+	s.facts, s.heard = host.Facts(), time.Now()
 	if s.config.Admit == nil {
 		return nil
 	}
-	if err := s.config.Admit(host); err != nil {
+	if err := s.config.Admit(ctx, host); err != nil {
 		_ = s.Close(ctx)
 		return &LoginError{Last: transport.Final(err)}
 	}
@@ -271,6 +294,12 @@ func drop(host transport.Host) {
 func (s *Session) Close(ctx context.Context) error {
 	if s.host == nil {
 		return nil
+	}
+	if s.state >= Unwatched {
+		// The host may have gone, and is not worth a long wait.
+		if _, err := s.Status(context.WithoutCancel(ctx)); err != nil {
+			return err
+		}
 	}
 	ctx, cancel := s.Cleanup(ctx, max(s.conn.KeepaliveTimeout, 3*s.pace.login))
 	defer cancel()

@@ -23,6 +23,20 @@ func (s *Session) Status(ctx context.Context) (transport.Status, error) {
 	return status, err
 }
 
+// TryStatus is Status over the present login, or else over one attempt at a new one.
+func (s *Session) TryStatus(ctx context.Context) (transport.Status, error) {
+	if s.host != nil {
+		status, err := s.Status(ctx)
+		if err == nil || ctx.Err() != nil {
+			return status, err
+		}
+	}
+	if err := s.TryLogin(ctx); err != nil {
+		return transport.Status{}, err
+	}
+	return s.facts.Status, nil
+}
+
 func (s *Session) ask(ctx context.Context, host transport.Host) (transport.Status, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, s.answerTimeout(), ErrSilent)
 	defer cancel()
@@ -44,6 +58,16 @@ type Sighting struct {
 // kept until a new one works: it may be only slow, and a script may have taken
 // away the means to log in again.
 func (s *Session) Look(ctx context.Context, timeout time.Duration, what string) (Sighting, error) {
+	var seen Sighting
+	err := s.despiteLock(ctx, func() error {
+		latest, err := s.look(ctx, timeout, what)
+		seen = Sighting{Status: latest.Status, Dropped: seen.Dropped || latest.Dropped}
+		return err
+	})
+	return seen, err
+}
+
+func (s *Session) look(ctx context.Context, timeout time.Duration, what string) (Sighting, error) {
 	racing, endRace := context.WithCancel(ctx)
 	defer endRace()
 	var seen Sighting
@@ -145,7 +169,7 @@ func (s *Session) seesNewBoot(ctx context.Context, conn *plan.Connection) bool {
 		}
 		boot := host.Facts().Status.Boot
 		drop(host)
-		if boot.Differs(s.boot) {
+		if boot.Differs(s.Boot()) {
 			return true
 		}
 	}

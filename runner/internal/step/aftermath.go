@@ -8,6 +8,7 @@ import (
 
 	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/failure"
+	"tfprov/runner/internal/journal"
 	"tfprov/runner/internal/outcome"
 	"tfprov/runner/internal/reboot"
 	"tfprov/runner/internal/record"
@@ -36,7 +37,7 @@ type aftermath struct {
 	path   string
 	host   *host
 	watch  *reboot.Watch
-	entry  Entry
+	entry  *journal.Entry
 	report *report.Reporter
 
 	ending outcome.Ending
@@ -117,7 +118,7 @@ func (a *aftermath) readFate(running bool) {
 // conclude acts until the script's turn has ended, and reports whether it must run again.
 func (a *aftermath) conclude(ctx context.Context) (repeat bool, err error) {
 	if a.ending.IsSuccess() && a.facts.Last && a.facts.MayWait() {
-		a.entry.Set(ctx, record.Waiting, a.watch.Before())
+		a.entry.Set(ctx, stateOnSuccess(a.facts, a.entry), a.watch.Before())
 	}
 	for {
 		action := outcome.Decide(a.facts, a.ending, a.found)
@@ -127,6 +128,7 @@ func (a *aftermath) conclude(ctx context.Context) (repeat bool, err error) {
 		a.tell(action.Because)
 		if action.Do.Ends() {
 			a.leave(action.Login)
+			a.doubt(action.Proof)
 			return action.Do == outcome.Repeat, nil
 		}
 		if err := a.act(ctx, action); err != nil {
@@ -143,17 +145,25 @@ func (a *aftermath) act(ctx context.Context, action outcome.Action) error {
 		a.found.Host = a.glance(ctx)
 		return nil
 	case outcome.TryLogin:
-		a.found.Reachable = answer(a.host.answers(ctx))
+		_, err := a.host.session.TryStatus(ctx)
+		a.found.Reachable = answer(err == nil)
 		return context.Cause(ctx)
+	case outcome.SeeOff:
+		seen, err := a.watch.SeeOff(ctx, a.args.DisconnectTimeout)
+		a.found.Host = hostAfter(seen)
+		return err
 	case outcome.Watch:
 		return a.observe(ctx, action)
 	case outcome.AskIfRequired:
-		required, err := a.host.rebootRequired(ctx)
+		required, err := a.watch.Required(ctx)
 		a.found.RebootRequired = answer(required)
 		return err
 	case outcome.Reboot:
 		a.found.Host = outcome.GoingDown
-		return a.watch.Request(ctx, a.host.afterwards())
+		if a.ending == outcome.Lost {
+			a.entry.Set(ctx, record.Waiting, a.watch.Before())
+		}
+		return a.host.sendReboot(ctx, a.watch)
 	case outcome.Await:
 		a.found.Host = outcome.Rebooted
 		return a.host.awaitBoot(ctx, a.watch)
@@ -183,22 +193,54 @@ func (a *aftermath) glance(ctx context.Context) outcome.Host {
 
 func (a *aftermath) observe(ctx context.Context, action outcome.Action) error {
 	if action.Reconnect {
-		a.host.redirect(a.watch)
+		a.host.redirect()
 	}
 	graces := map[outcome.Grace]time.Duration{outcome.SignalGrace: signalGrace, outcome.DisconnectTimeout: a.args.DisconnectTimeout}
 	seen, err := a.watch.Observe(ctx, reboot.Aftermath{Grace: graces[action.Grace], Likely: action.RebootLikely, Lost: a.lost})
-	switch {
-	case seen.Later:
-		a.found.Host = outcome.Scheduled
-	case seen.Leaving:
-		a.found.Host = outcome.GoingDown
-	case seen.Dropped:
-		a.found.Host = outcome.Dropped
-	default:
-		a.found.Host = outcome.Stayed
-	}
+	a.found.Host = hostAfter(seen)
 	a.readFate(seen.Running && !seen.Leaving)
 	return err
+}
+
+func hostAfter(seen reboot.Finding) outcome.Host {
+	switch {
+	case seen.Later:
+		return outcome.Scheduled
+	case seen.Leaving:
+		return outcome.GoingDown
+	case seen.Dropped:
+		return outcome.Dropped
+	default:
+		return outcome.Stayed
+	}
+}
+
+// doubt tells the record what a success lacks.
+func (a *aftermath) doubt(proof outcome.Proof) {
+	switch proof {
+	case outcome.Unprovable:
+		a.entry.Doubt(nil)
+	case outcome.NeedsEndOrReboot:
+		a.entry.Doubt(a.endedOrRebooted)
+	}
+}
+
+// endedOrRebooted is the [journal.Proof] for a script whose host was away.
+func (a *aftermath) endedOrRebooted(ctx context.Context, login transport.Host) bool {
+	if a.lost == nil {
+		// A shutdown was seen to end it.
+		return true
+	}
+	if login.Facts().Status.Boot.Differs(a.lost.Trail.Boot) && a.loss.Started {
+		return true
+	}
+	fate, err := login.Inspect(ctx, a.lost)
+	a.readFate(fate == transport.FateRunning)
+	if err == nil && a.found.Fate == outcome.Finished {
+		return true
+	}
+	a.report.Warn("The host is back, but the script that lost its connection has not been seen to succeed. " + notRecorded)
+	return false
 }
 
 func (a *aftermath) leave(login outcome.Login) {
@@ -214,7 +256,7 @@ func (a *aftermath) leave(login outcome.Login) {
 func (a *aftermath) giveUp(ctx context.Context) {
 	s := a.host.session
 	switch {
-	case a.lost == nil || s.Current() == nil:
+	case a.lost == nil || a.found.Fate == outcome.Finished || s.Current() == nil:
 	case ctx.Err() != nil:
 		_ = s.Kill(ctx, a.lost)
 	case !s.Boot().Differs(a.watch.Before()):

@@ -17,7 +17,7 @@ import (
 // host is the machine that a step works on, through any reboots.
 type host struct {
 	session *session.Session
-	logins  Logins
+	pass    *reboot.Pass
 	// reconnect is the step's reconnect block, or nil.
 	reconnect *plan.Connection
 	report    *report.Reporter
@@ -48,41 +48,24 @@ func (h *host) despiteShutdown(ctx context.Context, timeout time.Duration, do fu
 func (h *host) afterwards() *plan.Connection { return cmp.Or(h.reconnect, h.session.Conn()) }
 
 // redirect makes later logins use the reconnect block, if there is one.
-func (h *host) redirect(watch *reboot.Watch) {
+func (h *host) redirect() {
 	if h.reconnect != nil {
-		h.session = h.logins.Redirect(h.session, h.reconnect, watch.Timeout())
-		watch.MoveTo(h.session)
+		h.session.Redirect(h.reconnect)
 	}
 }
 
-func (h *host) rebootRequired(ctx context.Context) (bool, error) {
-	var required bool
-	err := h.session.Do(ctx, "The host did not answer", func(login transport.Host) (err error) {
-		required, err = login.RebootRequired(ctx)
+// sendReboot asks for a reboot once it is this instance's turn.
+func (h *host) sendReboot(ctx context.Context, watch *reboot.Watch) error {
+	send, err := watch.TakeTurn(ctx, h.pass)
+	if !send || err != nil {
 		return err
-	})
-	if err == nil && !required {
-		h.report.Notice("The host does not ask for a reboot.")
 	}
-	return required, err
+	return watch.Request(ctx, h.afterwards())
 }
 
 func (h *host) awaitBoot(ctx context.Context, watch *reboot.Watch) error {
-	h.redirect(watch)
-	if err := watch.Await(ctx); err != nil {
-		return err
-	}
-	h.logins.Rebooted(ctx, h.session)
-	return nil
-}
-
-// answers reports whether the present login, or one attempt at a new one, reaches the host.
-func (h *host) answers(ctx context.Context) bool {
-	if h.session.Current() != nil {
-		// This drops a login that has died.
-		_, _ = h.session.Status(ctx)
-	}
-	return h.session.TryLogin(ctx) == nil
+	h.redirect()
+	return watch.Await(ctx)
 }
 
 func (h *host) logInAfresh(ctx context.Context, timeout time.Duration) error {

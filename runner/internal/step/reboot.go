@@ -22,18 +22,19 @@ func rebootHost(ctx context.Context, t try) error {
 		return err
 	}
 	if !found.Leaving && args.IfRequired {
-		required, err := t.host.rebootRequired(ctx)
+		required, err := watch.Required(ctx)
 		if err != nil || !required {
 			return err
 		}
 	}
+	t.entry.MayReboot()
 	t.entry.Set(ctx, record.Waiting, watch.Before())
 	switch {
 	case found.Leaving:
 	case args.LocalCommand != "":
 		err = rebootFromHere(ctx, t, watch)
 	default:
-		err = watch.Request(ctx, t.host.afterwards())
+		err = t.host.sendReboot(ctx, watch)
 	}
 	if err != nil {
 		return err
@@ -53,9 +54,12 @@ func beginReboot(ctx context.Context, t try, watch *reboot.Watch) error {
 }
 
 func rebootFromHere(ctx context.Context, t try, watch *reboot.Watch) error {
-	if err := watch.Check(); err != nil {
+	send, err := watch.TakeTurn(ctx, t.host.pass)
+	if !send || err != nil {
 		return err
 	}
+	ctx, cancel := watch.Bound(ctx, "host did not reboot", "local_command")
+	defer cancel()
 	// The command may cut the power, so what earlier steps wrote must be on disk.
 	if conn := t.step.Connection; conn.Platform == plan.Unix && t.host.session.Current() != nil {
 		bounded, cancel := context.WithTimeout(ctx, conn.KeepaliveTimeout)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 
 	"tfprov/hclspec/plan"
@@ -12,8 +11,6 @@ import (
 	"tfprov/runner/internal/outcome"
 	"tfprov/runner/internal/session"
 )
-
-var powersOff = regexp.MustCompile(`(?im)\b(poweroff|halt|Stop-Computer)\b|\bshutdown(\.exe)?\s+(.*\s)?(-[hP]|/[sp])\b`)
 
 func remoteExec(ctx context.Context, t try) error {
 	sources, err := readScripts(t.step.RemoteExec)
@@ -32,7 +29,6 @@ func remoteExec(ctx context.Context, t try) error {
 	}
 	rebooted := false
 	for i, source := range sources {
-		t.host.session.Refresh(ctx)
 		x := newScript(t, source, i == last)
 		x.facts.RebootedEarlier = rebooted
 		found, err := x.run(ctx)
@@ -78,7 +74,7 @@ func newScript(t try, src source, last bool) *script {
 			Reboot:                 args.Reboot,
 			Reconnect:              t.step.Reconnect != nil,
 			RebootLine:             rebootLine > 0,
-			PowersOff:              powersOff.Match(src.text),
+			PowersOff:              plan.PowersOff(string(src.text)),
 			Last:                   last,
 		},
 	}

@@ -9,6 +9,7 @@ import (
 
 	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/failure"
+	"tfprov/runner/internal/journal"
 	"tfprov/runner/internal/outcome"
 	"tfprov/runner/internal/reboot"
 	"tfprov/runner/internal/record"
@@ -24,7 +25,7 @@ type script struct {
 	facts  outcome.Script
 	host   *host
 	watch  *reboot.Watch
-	entry  Entry
+	entry  *journal.Entry
 	out    *output
 	report *report.Reporter
 }
@@ -96,7 +97,7 @@ func (x *script) execute(ctx context.Context) (ended transport.Outcome, sent *tr
 		job.RebootTimeout, job.Checked = x.watch.Timeout(), true
 	}
 	if x.args.Resumable && x.host.afterwards().User == x.host.session.Conn().User {
-		job.OnLoss = func() { x.host.redirect(x.watch) }
+		job.OnLoss = x.host.redirect
 	}
 	err = x.host.despiteShutdown(ctx, x.watch.Timeout(), func() error {
 		ended, sent = x.host.session.Run(ctx, job)
@@ -133,11 +134,7 @@ func (x *script) send(ctx context.Context, login transport.Host) (transport.Outc
 	}
 	sent.Stdout, sent.Stderr = x.out.writers()
 	if x.facts.Last {
-		state := record.Done
-		if x.facts.MayWait() {
-			state = record.Waiting
-		}
-		sent.Record, sent.FailureRecord = x.entry.Offer(x.host.session, state, x.watch.Before())
+		sent.Record, sent.FailureRecord = x.entry.Offer(login, stateOnSuccess(x.facts, x.entry), x.watch.Before())
 		sent.RecordCodes = slices.DeleteFunc(slices.Clone(args.ValidExitCodes), func(code int) bool { return slices.Contains(args.RebootExitCodes, code) })
 	}
 	run := func(ctx context.Context) transport.Outcome { return login.Run(ctx, sent) }
@@ -149,6 +146,9 @@ func (x *script) send(ctx context.Context, login transport.Host) (transport.Outc
 
 // prepare notes the boot that the script starts on, if it may leave it.
 func (x *script) prepare(ctx context.Context, login transport.Host) error {
+	if err := x.host.pass.Enter(ctx, login.Facts()); err != nil {
+		return err
+	}
 	if x.facts.RebootLine && login.Facts().Self {
 		return x.watch.Check()
 	}
@@ -163,8 +163,19 @@ func (x *script) prepare(ctx context.Context, login transport.Host) error {
 			return err
 		}
 	}
+	x.entry.MayReboot()
 	if x.facts.Last && x.facts.RebootLine && x.facts.AllowsLoss() {
 		x.entry.Set(ctx, record.Started, x.watch.Before())
 	}
 	return nil
+}
+
+// stateOnSuccess is how far a step has got once its last script has succeeded.
+// With no step to follow, a host that is only seen off is done at once, since it
+// may take no later record.
+func stateOnSuccess(facts outcome.Script, entry *journal.Entry) record.State {
+	if !facts.MayWait() || facts.OnlySeesOff() && entry.IsLast() {
+		return record.Done
+	}
+	return record.Waiting
 }

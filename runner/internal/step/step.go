@@ -9,41 +9,22 @@ import (
 	"tfprov/hclspec/plan"
 	"tfprov/hclspec/secret"
 	"tfprov/runner/internal/failure"
+	"tfprov/runner/internal/journal"
+	"tfprov/runner/internal/logins"
+	"tfprov/runner/internal/reboot"
 	"tfprov/runner/internal/record"
 	"tfprov/runner/internal/report"
 	"tfprov/runner/internal/session"
 	"tfprov/runner/internal/transport"
 )
 
-// Logins gives out an instance's sessions.
-type Logins interface {
-	// Begin returns the session for a step over conn.
-	Begin(ctx context.Context, conn *plan.Connection) *session.Session
-	// Redirect returns the session that goes on from s through a reconnect block.
-	Redirect(s *session.Session, to *plan.Connection, timeout time.Duration) *session.Session
-	// Rebooted is told that the host of s has rebooted.
-	Rebooted(ctx context.Context, s *session.Session)
-}
-
-// Entry is a step's place in the run record.
-type Entry interface {
-	// Recorded returns what the record says of the step.
-	Recorded() record.Step
-	// Set records how far the step has got, and the boot that it is to leave.
-	Set(ctx context.Context, state record.State, boot transport.Boot)
-	// Withdraw marks the step as failed, if it is only under way.
-	Withdraw(ctx context.Context)
-	// Offer returns the records that a script may store by itself as it succeeds
-	// or fails, each nil if there is no need.
-	Offer(s *session.Session, state record.State, boot transport.Boot) (success, failure []byte)
-}
-
 // Work is a step, and what it may use.
 type Work struct {
 	// Step has nothing pending.
 	Step    *plan.Step
-	Logins  Logins
-	Entry   Entry
+	Logins  *logins.Logins
+	Entry   *journal.Entry
+	Gate    *reboot.Gate
 	Report  *report.Reporter
 	Secrets *secret.Set
 }
@@ -69,7 +50,7 @@ var kinds = map[plan.Kind]func(context.Context, try) error{
 // try is what one try at a step is given.
 type try struct {
 	step   *plan.Step
-	entry  Entry
+	entry  *journal.Entry
 	report *report.Reporter
 	out    *output
 	// host is nil for a local step.
@@ -119,7 +100,10 @@ func tryOnce(ctx context.Context, w Work) Result {
 	}
 	t := try{step: w.Step, entry: w.Entry, report: w.Report, out: newOutput(w.Step, w.Secrets, w.Report)}
 	if conn := w.Step.Connection; conn != nil {
-		t.host = &host{session: w.Logins.Begin(ctx, conn), logins: w.Logins, reconnect: w.Step.Reconnect, report: w.Report}
+		t.host = &host{session: w.Logins.Begin(ctx, conn), pass: w.Gate.NewPass(w.Report), reconnect: w.Step.Reconnect, report: w.Report}
+		defer t.host.pass.Leave()
+	} else {
+		w.Logins.BeginLocal(ctx)
 	}
 	err := perform(ctx, t)
 	t.out.close()

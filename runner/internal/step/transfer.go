@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
-	"tfprov/hclspec/plan"
 	"tfprov/runner/event"
 	"tfprov/runner/internal/failure"
 	"tfprov/runner/internal/report"
@@ -18,26 +16,29 @@ import (
 )
 
 func transfer(ctx context.Context, t try) error {
-	move, what, file := transport.Host.Upload, "upload", *t.step.File
+	move, what, file := transport.Host.Upload, "upload", t.step.File
 	if file.Download {
 		move, what = transport.Host.Download, "download"
-	} else if info, err := os.Stat(file.Source); file.Source != "" && err != nil {
+	} else if _, err := os.Stat(file.Source); file.Source != "" && err != nil {
 		return &failure.Error{Cause: "source missing", Err: err, Detail: "Cannot read the source: " + err.Error()}
-	} else if err == nil && info.IsDir() && t.step.Connection.Protocol == plan.WinRM {
-		// Over WinRM, Terraform sends a directory's contents with or without the slash.
-		file.Source = strings.TrimSuffix(file.Source, "/") + "/"
 	}
-	job := &transport.Transfer{File: &file, Progress: progress(t.report), Warn: t.report.Warn}
+	job := &transport.Transfer{File: file, Progress: progress(t.report), Warn: t.report.Warn, Root: t.entry.DownloadRoot(file)}
 	if t.step.SuppressOutput {
 		job.Warn = func(string) { t.report.Warn("(warning suppressed due to sensitive value in config)") }
 	}
 	err := t.host.despiteShutdown(ctx, 0, func() error {
 		return t.host.session.Do(ctx, "The "+what+" was interrupted", func(host transport.Host) error {
+			if err := t.host.pass.Enter(ctx, host.Facts()); err != nil {
+				return err
+			}
 			t.report.Waiting("waiting for the " + what)
 			defer t.report.Waiting("")
 			return move(host, ctx, job)
 		})
 	})
+	if err == nil && file.Download {
+		t.entry.Fetched(file, job.Fetched)
+	}
 	if transport.IsFinal(err) && !errors.As(err, new(*session.LoginError)) {
 		return &failure.Error{Cause: what + " failed", Err: err, Detail: fmt.Sprintf("The %s to %s failed: %s", what, t.step.File.Destination, err)}
 	}

@@ -63,11 +63,18 @@ func poll(ctx context.Context, t try, what, command string, enough func(session.
 	defer t.report.Waiting("")
 	waiting := "waiting for " + what
 	for state := waiting; ; {
-		if _, err := t.host.session.Host(ctx, session.Need{Timeout: 2 * t.step.Timeout, MayReboot: true}); err != nil {
+		login, err := t.host.session.Host(ctx, session.Need{Timeout: 2 * t.step.Timeout, MayReboot: true})
+		if err != nil {
 			return session.Answer{}, err
 		}
-		t.report.Waiting(state)
-		answer, err := t.host.session.Probe(ctx, command)
+		var answer session.Answer
+		err = t.host.pass.Enter(ctx, login.Facts())
+		if err == nil {
+			t.report.Waiting(state)
+			answer, err = t.host.session.Probe(ctx, command)
+		}
+		// Between questions another instance may reboot the host, which may be what is waited for.
+		t.host.pass.Leave()
 		switch {
 		case err == nil && enough(answer):
 			return answer, nil

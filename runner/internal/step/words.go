@@ -9,6 +9,8 @@ import (
 	"tfprov/runner/internal/session"
 )
 
+const notRecorded = "Its step is not recorded as done."
+
 // tell gives the user a notice or a warning, once.
 func (a *aftermath) tell(reason outcome.Reason) {
 	if reason == a.said {
@@ -28,13 +30,24 @@ func (a *aftermath) tell(reason outcome.Reason) {
 		a.report.Notice("The script rebooted the host in the last run. Resuming at the wait.")
 	case outcome.CutShort:
 		a.report.Warn("The host rebooted before the script reported its exit status, so the end of the script may not have run.")
+	case outcome.CutShortUnasked:
+		a.report.Warn("The host rebooted before the script reported its exit status, so the end of the script may not have run. " +
+			notRecorded + " If the script reboots the host by itself, say so with expect_disconnect = true.")
+	case outcome.RebootLeftScheduled:
+		a.report.Warn("The script has scheduled a reboot for later, and what follows runs before it. To wait for it, set expect_disconnect = true.")
+	case outcome.WasKilled:
+		a.report.Warn(fmt.Sprintf("The script lost its connection and was killed (status %d), although the host has not rebooted. "+
+			"The end of the script may not have run.", a.exit.Code))
+	case outcome.LeftNoStatus:
+		a.report.Warn("The script was killed and left no exit status, although the host has not rebooted. The end of the script may not have run.")
 	case outcome.LeftRunning:
-		a.report.Warn("The script lost its connection and is still running on the host. To wait for its end and learn its exit status, set resumable = true.")
+		a.report.Warn("The script lost its connection and is still running on the host. " + notRecorded +
+			" To wait for its end and learn its exit status, set resumable = true.")
 	case outcome.StartUnknown:
-		a.report.Warn("The connection was lost before the script reported its start, so it may not have run at all.")
+		a.report.Warn("The connection was lost before the script reported its start, so it may not have run at all. " + notRecorded)
 	case outcome.StatusUntrusted:
-		a.report.Warn(fmt.Sprintf("The script exited with status %d after it had lost its terminal, where whatever prints fails. "+
-			"For a status that can be trusted, set resumable = true.", a.exit.Code))
+		a.report.Warn(fmt.Sprintf("The script exited with status %d after it had lost its terminal, where whatever prints fails. %s "+
+			"For a status that can be trusted, set resumable = true.", a.exit.Code, notRecorded))
 	}
 }
 
@@ -49,6 +62,14 @@ func (a *aftermath) fail(ctx context.Context, reason outcome.Reason) error {
 				"allow_missing_exit_status = true. To ride out a bad link, set resumable = true.", a.loss.Err)})
 	case outcome.HostStayedAway:
 		return failure.Unrepeatable(&failure.Error{Cause: "host did not come back", Plain: true, Detail: "The connection was lost: " + a.loss.Err.Error()})
+	case outcome.NeverRebooted:
+		return failure.Unrepeatable(&failure.Error{Cause: "host did not reboot", Plain: true, Detail: fmt.Sprintf(
+			"The host did not reboot: after %s, the script that lost its connection is still running on the old boot. "+
+				"Raise reboot_timeout, or set resumable = true to follow the script to its end.", a.watch.Timeout())})
+	case outcome.WasHungUp:
+		a.entry.Withdraw(ctx)
+		return &failure.Error{Cause: "script was hung up on", Plain: true, Detail: "The script lost its connection and was ended by a hang-up " +
+			"(status 129), although the host has not rebooted, so it did not run to its end. To run it detached, set resumable = true."}
 	}
 	a.entry.Withdraw(ctx)
 	if a.path != "" {

@@ -86,6 +86,8 @@ type Facts struct {
 	Self bool
 	// Record is the stored record, or nil.
 	Record []byte
+	// CannotStore is set if the login is known to be unable to write the record.
+	CannotStore bool
 }
 
 // Status is the state of a host at one moment.

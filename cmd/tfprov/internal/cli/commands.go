@@ -59,7 +59,7 @@ func commands() []*command {
 			"tfprov run web.prov.hcl -outputs=outputs.json -var role=web",
 			`tfprov run -target='worker["a"]' -resume`,
 		},
-		flags: slices.Concat(valueFlags, []*flag{targetFlag}, runFlags),
+		flags: slices.Concat(valueFlags, []*flag{targetFlag}, runFlags, []*flag{recordOnlyFlag}),
 		run:   (*app).run,
 	}, {
 		name: "plan", arguments: pathArguments,
@@ -86,7 +86,7 @@ func commands() []*command {
 			"tfprov rerun aws_instance.web -var-file=prod.tfvars",
 			`tfprov rerun -plan 'module.app["eu"]'`,
 		},
-		flags: slices.Concat([]*flag{listFlag, planFlag, detailedExitCodeFlag, varFlag, varFileFlag, stateFlag, terraformFlag}, runFlags),
+		flags: slices.Concat([]*flag{listFlag, planFlag, detailedExitCodeFlag, varFlag, varFileFlag, stateFlag, terraformFlag}, runFlags, []*flag{recordOnlyFlag}),
 		run:   (*app).rerun,
 	}, {
 		name: "fmt", arguments: pathArguments,

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"tfprov/hclspec"
 	"tfprov/hclspec/plan"
@@ -89,6 +90,8 @@ var (
 	changedFlag     = switchFlag("changed", "Skip instances unchanged since their last success", func(s *settings, on bool) { s.run.Changed = on })
 	resumeFlag      = switchFlag("resume", "As -changed, and continue unfinished instances", func(s *settings, on bool) { s.run.Resume = on })
 	recordFlag      = switchFlag("record", "Keep run records; -record=false does not", func(s *settings, on bool) { s.run.NoRecord = !on })
+	recordOnlyFlag  = switchFlag("record-only", "Mark the instances as done, and run nothing", func(s *settings, on bool) { s.run.RecordOnly = on })
+	lockTimeoutFlag = &flag{name: "lock-timeout", value: "DURATION", usage: "Wait for another run of an instance (default 0s; 10m inside an apply)", set: setLockTimeout}
 	parallelismFlag = &flag{name: "parallelism", value: "N", usage: "Work on N instances at a time (default 10)", set: setParallelism}
 
 	hostKeyPolicyFlag = &flag{name: "host-key-policy", value: "POLICY", usage: "pin (default), accept-new, strict or none", choices: plan.HostKeyPolicies(), set: setHostKeyPolicy}
@@ -105,8 +108,24 @@ var (
 	// globalFlags go before or after any command.
 	globalFlags = []*flag{chdirFlag, noColorFlag, helpFlag}
 	valueFlags  = []*flag{varFlag, varFileFlag, outputsFlag, stateFlag, terraformFlag}
-	runFlags    = []*flag{shardFlag, destroyFlag, changedFlag, resumeFlag, recordFlag, parallelismFlag, hostKeyPolicyFlag, jsonFlag}
+	runFlags    = []*flag{shardFlag, destroyFlag, changedFlag, resumeFlag, recordFlag, lockTimeoutFlag, parallelismFlag, hostKeyPolicyFlag, jsonFlag}
 )
+
+// lockTimeoutInApply is the default where Terraform starts several runs side by side.
+const lockTimeoutInApply = 10 * time.Minute
+
+func setLockTimeout(s *settings, value string) error {
+	timeout, err := time.ParseDuration(value)
+	if err != nil || timeout < 0 {
+		return errors.New("it takes a duration, as in -lock-timeout=5m")
+	}
+	s.run.LockTimeout = timeout
+	return nil
+}
+
+func (s *settings) wasGiven(f *flag) bool {
+	return slices.ContainsFunc(s.given, func(given givenFlag) bool { return given.flag == f })
+}
 
 func setParallelism(s *settings, value string) error {
 	n, err := strconv.Atoi(value)
@@ -144,6 +163,8 @@ func (s *settings) conflict() error {
 		detail = "-changed and -resume read the run records, which -record=false turns off."
 	case usesRecords && s.load.Destroy:
 		detail = "-changed and -resume do not apply to -destroy, whose steps are not recorded."
+	case s.run.RecordOnly && (usesRecords || s.run.NoRecord || s.load.Destroy || s.list || s.planOnly):
+		detail = "-record-only marks every selected instance as done. It goes with none of -changed, -resume, -record=false, -destroy, -list and -plan."
 	case s.list && s.planOnly:
 		detail = "Give either -list or -plan."
 	default:

@@ -16,7 +16,7 @@ import (
 // out the values of -var, which may be secret.
 func (a *app) retry() view.Retry {
 	s := &a.settings
-	r := view.Retry{Command: []string{"tfprov", a.command.name}, Resumes: !s.run.NoRecord && !s.load.Destroy}
+	r := view.Retry{Command: []string{"tfprov", a.command.name}, Resumes: !s.run.NoRecord && !s.load.Destroy && !s.run.RecordOnly}
 	if r.Resumes {
 		r.Command = append(r.Command, "-resume")
 	}

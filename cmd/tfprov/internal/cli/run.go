@@ -79,6 +79,9 @@ func (a *app) carryOut(ctx context.Context, p *plan.Plan) error {
 	if a.settings.run.Parallelism > 100 && os.Getenv("GOGC") == "" {
 		defer debug.SetGCPercent(debug.SetGCPercent(50))
 	}
+	if !a.settings.wasGiven(lockTimeoutFlag) && a.loader.InsideApply() {
+		a.settings.run.LockTimeout = lockTimeoutInApply
+	}
 	v := a.view()
 	ended := &outcome{done: map[string]int{}}
 	err := runner.Run(ctx, p, a.settings.run, func(e event.Event) {

@@ -82,7 +82,7 @@ func (g *githubReporter) summarize(t *tally, finished event.RunFinished) error {
 	t.mu.Lock()
 	rows, destroy := slices.Clone(t.results), t.started.Destroy
 	t.mu.Unlock()
-	order := []event.Result{event.Failed, event.Skipped, event.Provisioned, event.Unchanged}
+	order := []event.Result{event.Failed, event.Skipped, event.Provisioned, event.Recorded, event.Unchanged}
 	slices.SortStableFunc(rows, func(a, b result) int { return slices.Index(order, a.result) - slices.Index(order, b.result) })
 
 	text := fmt.Appendf(nil, "\n### tfprov\n\n%s\n\n| Instance | Result | Time | Reason |\n|---|---|---|---|\n", summary(finished, destroy))

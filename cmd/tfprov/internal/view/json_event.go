@@ -48,6 +48,7 @@ type runSummary struct {
 	Unchanged   int      `json:"unchanged"`
 	Failed      int      `json:"failed"`
 	Skipped     int      `json:"skipped"`
+	Recorded    int      `json:"recorded,omitempty"`
 	Interrupted bool     `json:"interrupted"`
 	Elapsed     *float64 `json:"elapsed_seconds"`
 }
@@ -67,7 +68,7 @@ func (j *jsonFormat) event(e event.Event) {
 		j.send(message{Type: "batch_start", Message: e.Target + ": " + text, Batch: new(batch(e))})
 	case event.RunFinished:
 		j.send(message{Type: "run_summary", Message: summary(e, j.destroy.Load()), Summary: &runSummary{
-			e.Provisioned, e.Unchanged, e.Failed, e.Skipped, e.Interrupted, inSeconds(e.Elapsed),
+			e.Provisioned, e.Unchanged, e.Failed, e.Skipped, e.Recorded, e.Interrupted, inSeconds(e.Elapsed),
 		}})
 	default:
 		step, lines := speech(e)

@@ -107,6 +107,8 @@ func outcome(e event.InstanceFinished) string {
 	switch e.Result {
 	case event.Unchanged:
 		return because("Unchanged", e.Reason)
+	case event.Recorded:
+		return "Recorded as done, with no step run"
 	case event.Skipped:
 		return because("Skipped", e.Reason)
 	case event.Failed:
@@ -141,6 +143,9 @@ func summary(e event.RunFinished, destroy bool) string {
 		how = "interrupted"
 	case e.Failed > 0:
 		how = "failed"
+	}
+	if e.Recorded > 0 {
+		return fmt.Sprintf("Recording %s! Instances: %d recorded, %d failed, %d skipped.", how, e.Recorded, e.Failed, e.Skipped)
 	}
 	return fmt.Sprintf("%s %s! Instances: %d provisioned, %d unchanged, %d failed, %d skipped.",
 		what, how, e.Provisioned, e.Unchanged, e.Failed, e.Skipped)

@@ -37,6 +37,7 @@ func NewSink(t *transport.Transfer, name string, isDir, contents bool) (*Sink, e
 		t.Root = filepath.FromSlash(root)
 	}
 	s := &Sink{transfer: t}
+	t.Fetched = nil
 	if !isDir {
 		return s, local(os.MkdirAll(filepath.Dir(t.Root), 0o755))
 	}
@@ -62,6 +63,7 @@ func (s *Sink) Dir(name string, mode fs.FileMode) error {
 	if !s.transfer.PreserveMode {
 		mode = 0o755
 	}
+	s.noteFetched(name)
 	return local(s.root.MkdirAll(filepath.FromSlash(name), mode.Perm()|0o700))
 }
 
@@ -85,7 +87,12 @@ func (s *Sink) File(name string, mode fs.FileMode, r io.Reader) error {
 		defer root.Close()
 		target = filepath.Base(full)
 	}
+	s.noteFetched(name)
 	return s.replace(root, target, mode, r)
+}
+
+func (s *Sink) noteFetched(name string) {
+	s.transfer.Fetched = append(s.transfer.Fetched, filepath.Join(s.transfer.Root, filepath.FromSlash(name)))
 }
 
 func (s *Sink) replace(root *os.Root, target string, sourceMode fs.FileMode, r io.Reader) error {

@@ -62,6 +62,7 @@ func (h *host) awaitRecord(ctx context.Context, opened *request) error {
 		h.facts.Record = append([]byte{}, opened.get("record").data...)
 	}
 	h.record.locked = h.login.Record != "" && !h.login.ReadOnly && !opened.has("unwritable")
+	h.facts.CannotStore = opened.has("unwritable")
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 
+	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/transport"
 	"tfprov/runner/internal/transport/files"
 )
@@ -34,7 +35,7 @@ type place struct {
 }
 
 func (h *host) Upload(ctx context.Context, t *transport.Transfer) error {
-	u, err := newUpload(t)
+	u, err := newUpload(t, h.conn.Protocol)
 	if err != nil {
 		return transport.Final(err)
 	}
@@ -65,7 +66,7 @@ func (h *host) Upload(ctx context.Context, t *transport.Transfer) error {
 	return err
 }
 
-func newUpload(t *transport.Transfer) (*upload, error) {
+func newUpload(t *transport.Transfer, protocol plan.Protocol) (*upload, error) {
 	if t.Mode != nil || t.PreserveMode || t.Owner != "" || t.Group != "" {
 		return nil, errors.New("permissions, owner and group do not apply on Windows; use icacls in a later step")
 	}
@@ -73,6 +74,8 @@ func newUpload(t *transport.Transfer) (*upload, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Over WinRM, Terraform sends a directory's contents with or without the slash.
+	source.Contents = source.Contents || source.IsDir() && protocol == plan.WinRM
 	u := &upload{Transfer: t, source: source}
 	for i := range u.places {
 		p := &u.places[i]

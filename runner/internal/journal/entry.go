@@ -1,0 +1,205 @@
+package journal
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"sync"
+
+	"tfprov/hclspec/plan"
+	"tfprov/runner/internal/record"
+	"tfprov/runner/internal/transport"
+)
+
+// Entry is one step's part of the record. Without a record, it does nothing.
+type Entry struct {
+	journal *Journal
+	id      record.ID
+	written *plan.Step
+	last    bool
+	// digest waits for the step's fingerprint.
+	digest func() string
+	// place and reconnect are those of the step's connections, or nil.
+	place, reconnect *Place
+
+	fetched []string
+	// rebooting is set by MayReboot.
+	rebooting bool
+	// unsure is set if a script may not have run to its end, and proof may yet show that it has.
+	unsure bool
+	proof  Proof
+}
+
+// Proof reports, given the next login to a step's machine, whether its script ran to its end.
+type Proof func(context.Context, transport.Host) bool
+
+// Entry returns the entry of step i, counted from 0, which is about to run as
+// resolved. The caller must call [Entry.Close].
+func (j *Journal) Entry(ctx context.Context, i int, resolved *plan.Step) *Entry {
+	e := &Entry{journal: j, id: j.subjects[i].ID, written: j.config.Instance.Steps[i], last: i == len(j.subjects)-1}
+	j.entry = e
+	if !e.active() {
+		return e
+	}
+	if resolved.Connection != nil {
+		e.place = j.Place(resolved.Connection)
+	}
+	if resolved.Reconnect != nil {
+		e.reconnect = j.Place(resolved.Reconnect)
+	}
+	e.digest = sync.OnceValue(func() string {
+		// A file that cannot be read fails the step too, so this digest is never matched.
+		digest, _ := j.config.Fingerprints.Step(ctx, e.written)
+		return digest
+	})
+	// A large upload need not wait for its digest.
+	if resolved.Kind == plan.KindFile {
+		go e.digest()
+	} else {
+		e.digest()
+	}
+	return e
+}
+
+// Close waits for the reading of the step's files.
+func (e *Entry) Close() {
+	if e.digest != nil {
+		e.digest()
+	}
+}
+
+func (e *Entry) active() bool { return e.journal.phase != reading && e.journal.state != nil }
+
+// IsLast reports whether the step is its instance's last.
+func (e *Entry) IsLast() bool { return e.last }
+
+// Recorded returns what the record says of the step.
+func (e *Entry) Recorded() record.Step { return e.journal.state.Step(e.id) }
+
+// DownloadRoot returns where a download must go to take the place of its earlier copy, or "".
+func (e *Entry) DownloadRoot(file *plan.File) string {
+	if !e.journal.refetching || !e.active() {
+		return ""
+	}
+	return e.journal.state.FetchedTo(file, e.Recorded())
+}
+
+// Fetched notes the local paths that a download has delivered.
+func (e *Entry) Fetched(file *plan.File, paths []string) {
+	if e.active() {
+		e.fetched = e.journal.state.HashFetched(file, paths)
+	}
+}
+
+// Doubt keeps the step's success from counting as done, unless a proof is given and holds.
+func (e *Entry) Doubt(proof Proof) {
+	if e.unsure {
+		proof = nil
+	}
+	e.unsure, e.proof = true, proof
+	if e.active() && !slices.Contains(e.journal.doubted, e) {
+		e.journal.doubted = append(e.journal.doubted, e)
+	}
+}
+
+// settleDoubts gives each proof its one chance.
+func (j *Journal) settleDoubts(ctx context.Context, p *Place, host transport.Host) {
+	for _, e := range j.doubted {
+		proof := e.proof
+		if proof == nil || e.place.host != p.host {
+			continue
+		}
+		e.proof = nil
+		e.unsure = !proof(ctx, host)
+		if entry := e.Recorded(); !e.unsure && entry.State == record.Unsure {
+			entry.State = record.Done
+			j.put(ctx, entry)
+		}
+	}
+}
+
+// Set records how far the step has got, and the boot that it is to leave.
+func (e *Entry) Set(ctx context.Context, state record.State, boot transport.Boot) {
+	if !e.active() || e.journal.refetching && state != record.Done || e.unsure && state.UnderWay() {
+		return
+	}
+	if e.unsure && state == record.Done {
+		state = record.Unsure
+	}
+	j := e.journal
+	j.allRan = e.completes(state)
+	var offered [][]byte
+	if e.place != nil {
+		offered = e.place.offered
+	}
+	j.put(ctx, e.at(state, boot))
+	if j.state.Finished && offered != nil && bytes.Equal(offered[0], j.copyFor(e.place, j.state)) {
+		e.place.finished = true
+	}
+}
+
+// completes reports whether the instance has succeeded once the step is in a state.
+func (e *Entry) completes(state record.State) bool {
+	return e.last && !e.journal.refetching && (state == record.Done || state == record.Unsure)
+}
+
+// Withdraw says that the step's script has not succeeded, and will not.
+func (e *Entry) Withdraw(ctx context.Context) {
+	if !e.active() {
+		return
+	}
+	e.place.offered = nil
+	if entry := e.Recorded(); entry.State.UnderWay() {
+		e.journal.put(ctx, entry.AsFailed())
+	}
+}
+
+// Offer returns the records that a script on host may store by itself as it
+// succeeds or fails, each nil if there is no need.
+func (e *Entry) Offer(host transport.Host, state record.State, boot transport.Boot) (success, failure []byte) {
+	j := e.journal
+	if !e.active() || e.unsure || e.place.login == nil || e.place.login() != host {
+		return nil, nil
+	}
+	success = j.copyFor(e.place, j.with(e.at(state, boot), e.completes(state)))
+	if now := e.Recorded(); now.State == record.Started {
+		failure = j.copyFor(e.place, j.with(now.AsFailed(), false))
+	}
+	e.place.offered = [][]byte{success, failure}
+	return success, failure
+}
+
+// MayReboot notes that the step is about to do what may reboot its host.
+func (e *Entry) MayReboot() {
+	e.rebooting = true
+	e.notePlaces()
+}
+
+func (e *Entry) notePlaces() {
+	for _, p := range []*Place{e.place, e.reconnect} {
+		if p != nil {
+			p.rebooting = e.rebooting
+		}
+	}
+}
+
+func (e *Entry) at(state record.State, boot transport.Boot) record.Step {
+	j, r := e.journal, e.journal.state
+	e.notePlaces()
+	entry := record.Step{
+		ID: r.HashID(e.id), Hash: r.Hash(e.digest()), State: state, Fetched: e.fetched,
+		Captures: r.Captures(j.config.Instance, e.written, j.config.Captured),
+	}
+	switch {
+	case e.place == nil:
+	case e.place.host != "":
+		entry.Login = r.AddLogin(e.place.found.Account, e.place.host)
+	default:
+		// A resumed step may have reached its host through the reconnect block alone.
+		entry.Login = e.Recorded().Login
+	}
+	if state.UnderWay() {
+		entry.Boot = boot[:]
+	}
+	return entry
+}

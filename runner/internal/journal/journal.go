@@ -1,0 +1,271 @@
+// Package journal keeps an instance's run record up to date, in every place
+// that the instance logs in to. It makes no login itself.
+package journal
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"time"
+
+	"tfprov/hclspec/plan"
+	"tfprov/runner/internal/record"
+	"tfprov/runner/internal/transport"
+)
+
+// Reporter is told of trouble that does not stop the run.
+type Reporter interface{ WarnOnce(text string) }
+
+// Config is what a journal is given for good.
+type Config struct {
+	Instance *plan.Instance
+	// Destroy makes the journal remove the record.
+	Destroy      bool
+	Fingerprints *record.Fingerprinter
+	// Captured returns a value that this run has captured.
+	Captured func(plan.CaptureRef) (string, bool)
+	Report   Reporter
+}
+
+// Journal is for one goroutine. It writes nothing until [Journal.Begin] and
+// [Journal.Mark] have been called.
+type Journal struct {
+	config Config
+	// run names this run in the copies that it writes.
+	run      string
+	subjects []record.Subject
+	places   []*Place
+	// local is the locked record of an instance that has no host, or nil.
+	local *record.Local
+
+	phase phase
+	// state is what the record should say. It is nil in a destroy run.
+	state *record.Record
+	// resumedFrom is the revision that state was built on.
+	resumedFrom int
+	// entry is that of the step under way, and doubted are those that a later login may prove.
+	entry   *Entry
+	doubted []*Entry
+	// allRan is set once the last step has had its turn.
+	allRan bool
+	// refetching is set by BeginRefetch.
+	refetching bool
+}
+
+type phase int
+
+const (
+	// reading means that there is no state to write, or no right to.
+	reading phase = iota
+	// begun means that the state is ready, and no step has been near a host yet.
+	begun
+	writing
+)
+
+// New returns the journal of an instance. It has no place yet.
+func New(config Config) *Journal {
+	j := &Journal{config: config, run: newName()}
+	for _, id := range record.Identify(config.Instance.Steps) {
+		j.subjects = append(j.subjects, record.Subject{ID: id})
+	}
+	return j
+}
+
+func newName() string { return rand.Text()[:10] }
+
+// Name returns the file name of the record.
+func (j *Journal) Name() string { return record.Name(j.config.Instance) }
+
+// Foresee notes where step i, counted from 0, will go, as far as that is known.
+func (j *Journal) Foresee(i int, step *plan.Step) {
+	if step.Connection != nil {
+		j.subjects[i].Place = &j.Place(step.Connection).found
+	}
+	if step.Reconnect != nil {
+		j.Place(step.Reconnect)
+	}
+	if step.File != nil && step.File.Download {
+		j.subjects[i].Download = step.File
+	}
+}
+
+// OpenLocal makes the working directory the record's place, and locks it there
+// unless readOnly is set. It fails only with [record.ErrLocked].
+func (j *Journal) OpenLocal(readOnly bool) error {
+	nothingToKeep := len(j.subjects) == 0 && record.ReadLocal(j.Name()) == nil
+	if !readOnly && !nothingToKeep {
+		var err error
+		j.local, err = record.OpenLocal(j.Name())
+		if errors.Is(err, record.ErrLocked) {
+			return err
+		}
+		if err != nil {
+			j.WarnUnwritten(err)
+		}
+	}
+	here := &Place{}
+	here.see(transport.Facts{Record: record.ReadLocal(j.Name())})
+	j.places = append([]*Place{here}, j.places...)
+	return nil
+}
+
+// Judge says what may be skipped, going by the places that have been read.
+func (j *Journal) Judge(ctx context.Context, resume, fetched bool) record.Verdict {
+	q := record.Question{Instance: j.config.Instance, Steps: j.subjects, Resume: resume, Fetched: fetched, Captured: j.config.Captured}
+	for _, p := range j.places {
+		q.Places = append(q.Places, &p.found)
+		if p.unreadable != nil {
+			j.config.Report.WarnOnce("The run record " + p.unreadable.Error() + ", so the instance counts as not provisioned.")
+		}
+	}
+	return j.config.Fingerprints.Judge(ctx, q)
+}
+
+// IsDone reports whether a verdict's record has step i, counted from 0, as done.
+func (j *Journal) IsDone(kept *record.Record, i int) bool {
+	return kept.Step(j.subjects[i].ID).State == record.Done
+}
+
+// Begin builds on a kept record, or starts an unfinished one if that is nil.
+func (j *Journal) Begin(kept *record.Record) {
+	j.phase, j.refetching = begun, false
+	if j.config.Destroy {
+		return
+	}
+	state := record.New(j.config.Instance)
+	if kept != nil {
+		state = kept.Clone()
+		j.resumedFrom = kept.Revision
+	}
+	if j.state != nil {
+		state.Revision = j.state.Revision
+	}
+	if !state.Finished {
+		state.Ended = time.Time{}
+	}
+	state.Version, state.Run = record.Version, j.run
+	state.Revision++
+	j.state = state
+	j.nameHosts()
+	if kept != nil && kept.Version == 1 {
+		j.tieToHosts()
+	}
+}
+
+// BeginRefetch is Begin for downloads that are done, and run again for their files
+// alone. Whatever becomes of them, they stay done.
+func (j *Journal) BeginRefetch(kept *record.Record) {
+	j.Begin(kept)
+	j.refetching = true
+	j.state.Ended = kept.Ended
+}
+
+// Upgrade rewrites an unchanged record of version 1 if that cannot tell the
+// instance's machines from their replacements.
+func (j *Journal) Upgrade(ctx context.Context, kept *record.Record) {
+	first := j.places[0].facts
+	if kept.Version == 1 && (len(j.places) > 1 || record.MachineOf(first) != first.MachineID) {
+		j.Begin(kept)
+		j.Mark(ctx)
+	}
+}
+
+// tieToHosts takes the steps of a version 1 record to have run where they would run now.
+func (j *Journal) tieToHosts() {
+	for i := range j.state.Steps {
+		p := j.placeOf(j.subjects[i].Place)
+		if p != nil && p.found.Seen && !p.facts.CannotStore {
+			j.state.Steps[i].Login = j.state.AddLogin(p.found.Account, p.host)
+		}
+	}
+}
+
+// Mark starts the writing. It is called as late as can be, so that a run which
+// cannot reach the host of its first step leaves the record as it was.
+func (j *Journal) Mark(ctx context.Context) {
+	if j.phase == begun {
+		j.phase = writing
+		j.store(ctx)
+	}
+}
+
+// Marked reports whether the writing has started.
+func (j *Journal) Marked() bool { return j.phase == writing }
+
+// Removes reports whether the journal is that of a destroy run.
+func (j *Journal) Removes() bool { return j.config.Destroy }
+
+// put makes an entry part of the state.
+func (j *Journal) put(ctx context.Context, entry record.Step) {
+	j.state = j.with(entry, j.allRan)
+	j.store(ctx)
+}
+
+// with returns the next revision of the state, in which a step has this entry.
+func (j *Journal) with(entry record.Step, allRan bool) *record.Record {
+	next := j.state.Clone()
+	next.Revision++
+	next.Put(entry)
+	if allRan {
+		next.Finished = next.FirstUnsure() < 0
+	}
+	return next
+}
+
+// store sends the state to the places that have a login. The next login to any other catches up.
+func (j *Journal) store(ctx context.Context) {
+	if j.phase != writing {
+		return
+	}
+	for _, p := range j.places {
+		p.offered = nil
+		p.settled = false
+		p.store(ctx, j.copyFor(p, j.state))
+	}
+	if j.local != nil {
+		if err := j.local.Store(j.copyFor(j.places[0], j.state)); err != nil {
+			j.WarnUnwritten(err)
+		}
+	}
+}
+
+// copyFor returns a state as a place holds it.
+func (j *Journal) copyFor(p *Place, state *record.Record) []byte {
+	if state == nil {
+		return nil
+	}
+	own := *state
+	own.Machine, own.Host = state.Hash(record.MachineOf(p.facts)), p.host
+	return own.Encode()
+}
+
+// End notes that the run is over, and whether the instance succeeded.
+func (j *Journal) End(ctx context.Context, succeeded bool) {
+	if succeeded {
+		j.Mark(ctx)
+	}
+	if j.phase != writing || j.state == nil {
+		return
+	}
+	// A lost script may yet store its own success.
+	if !succeeded && j.entry != nil && j.entry.place != nil && j.entry.place.offered != nil {
+		return
+	}
+	j.allRan = succeeded
+	j.state.Finished = succeeded && j.state.FirstUnsure() < 0 || j.state.Finished
+	j.state.Ended = time.Now().UTC().Truncate(time.Second)
+	j.state.Revision++
+	j.store(ctx)
+}
+
+// Close gives up the lock on a local record.
+func (j *Journal) Close() {
+	if j.local != nil {
+		j.local.Close()
+	}
+}
+
+// WarnUnwritten says that the record is not as it should be.
+func (j *Journal) WarnUnwritten(err error) {
+	j.config.Report.WarnOnce("The run record cannot be written (" + err.Error() + "), so -changed and -resume cannot rely on this run.")
+}

@@ -1,0 +1,157 @@
+// Package logins holds an instance's sessions. Between steps it has one login
+// open, which carries the lock and the record: the next is made before the last
+// is closed.
+package logins
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"tfprov/hclspec/plan"
+	"tfprov/runner/internal/journal"
+	"tfprov/runner/internal/session"
+	"tfprov/runner/internal/transport"
+)
+
+// Reporter tells the user what the logins are doing.
+type Reporter interface {
+	session.Reporter
+	WarnOnce(text string)
+}
+
+// Config is what an instance's logins are given for good.
+type Config struct {
+	// Sessions is given to each session, with its Report, Login and hooks filled in.
+	Sessions    session.Config
+	Report      Reporter
+	Journal     *journal.Journal
+	LockTimeout time.Duration
+}
+
+// Logins is for one goroutine.
+type Logins struct {
+	config Config
+	// login is what every session asks of the transport.
+	login transport.Login
+	lock  lockWait
+
+	all []*member
+	// latest is the member that a step used last, or else the first that logged in.
+	latest *member
+	// visiting is set while logins are made for the record alone, beside each other.
+	visiting bool
+}
+
+// member is a session, and the place of its latest login.
+type member struct {
+	session *session.Session
+	place   *journal.Place
+}
+
+// New returns logins that keep no record.
+func New(config Config) *Logins {
+	return &Logins{
+		config: config,
+		login:  transport.Login{Holder: session.NewID(), Warn: config.Report.WarnOnce},
+		lock:   lockWait{timeout: config.LockTimeout, report: config.Report},
+	}
+}
+
+// UseRecord makes every login read the record, and lock it unless readOnly is set.
+func (l *Logins) UseRecord(readOnly bool) {
+	l.login.Record, l.login.ReadOnly = l.config.Journal.Name(), readOnly
+}
+
+// member returns the one that serves conn, which may be new.
+func (l *Logins) member(conn *plan.Connection) *member {
+	if l.latest != nil && l.latest.session.Serves(conn) {
+		return l.latest
+	}
+	if i := slices.IndexFunc(l.all, func(m *member) bool { return m.session.Serves(conn) }); i >= 0 {
+		return l.all[i]
+	}
+	m := &member{}
+	config := l.config.Sessions
+	config.Report, config.Login = l.config.Report, l.login
+	config.Admit = func(ctx context.Context, host transport.Host) error { return l.admit(ctx, m, host) }
+	config.AwaitLock = l.awaitLock
+	m.session = session.New(config, conn)
+	l.all = append(l.all, m)
+	return m
+}
+
+// Begin returns the session for a step over conn.
+func (l *Logins) Begin(ctx context.Context, conn *plan.Connection) *session.Session {
+	m := l.member(conn)
+	m.session.Begin(ctx, conn)
+	if m.session.Current() != nil {
+		l.handOver(ctx, m)
+	}
+	return m.session
+}
+
+// BeginLocal gets ready for a step that has no connection.
+func (l *Logins) BeginLocal(ctx context.Context) {
+	first := !l.config.Journal.Marked()
+	l.config.Journal.Mark(ctx)
+	if !first || l.latest == nil {
+		return
+	}
+	l.handOver(ctx, l.latest)
+	// A remote step waits for the mark by itself, but a local one would not.
+	if host := l.latest.session.Current(); host != nil {
+		_, _ = host.Status(ctx)
+	}
+}
+
+// admit sees each new login.
+func (l *Logins) admit(ctx context.Context, m *member, host transport.Host) error {
+	if l.login.Record != "" {
+		if err := l.lock.checkFree(host.Facts()); err != nil {
+			return err
+		}
+		// The session may go on to another place, or to another login.
+		whileOpen := func() transport.Host {
+			if m.session.Current() != host {
+				return nil
+			}
+			return host
+		}
+		if err := l.config.Journal.LoggedIn(ctx, m.session.Conn(), whileOpen); err != nil {
+			return err
+		}
+		m.place = l.config.Journal.Place(m.session.Conn())
+	}
+	if l.visiting {
+		return nil
+	}
+	l.lock.held = true
+	l.handOver(ctx, m)
+	return nil
+}
+
+// handOver closes every login but that of m. Another connection may lead to the
+// same machine, where an open login would keep its user and its home busy.
+func (l *Logins) handOver(ctx context.Context, m *member) {
+	l.config.Journal.Mark(ctx)
+	l.latest = m
+	for _, other := range l.all {
+		if other != m {
+			_ = l.logOut(ctx, other)
+			other.session.Leave(session.Unwatched, 0)
+		}
+	}
+}
+
+// logOut ends a login in good order, which confirms the record.
+func (l *Logins) logOut(ctx context.Context, m *member) error {
+	if m.session.Current() == nil {
+		return nil
+	}
+	err := m.session.Close(ctx)
+	if err == nil && m.place != nil {
+		l.config.Journal.Confirm(m.place)
+	}
+	return err
+}

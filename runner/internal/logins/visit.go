@@ -1,0 +1,162 @@
+package logins
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"tfprov/runner/internal/journal"
+	"tfprov/runner/internal/session"
+	"tfprov/runner/internal/transport"
+)
+
+// Survey logs in to every place that answers, in order, so that all are locked
+// and read before any step. It does not insist, since a step may be what opens a
+// way in, except on a place that unread returns. That is waited for as long as
+// its connection says, or least if that is longer. Unread may be nil.
+func (l *Logins) Survey(ctx context.Context, least time.Duration, unread func() *journal.Place) error {
+	l.visiting = true
+	defer func() { l.visiting = false }()
+	for {
+		err := l.surveyOnce(ctx, least, unread)
+		if !isLocked(err) {
+			l.lock.held = l.latest != nil
+			return err
+		}
+		for _, m := range l.all {
+			_ = m.session.Close(ctx)
+		}
+		l.all, l.latest = nil, nil
+		l.config.Journal.Forget()
+		if err := l.lock.wait(ctx, err, false); err != nil {
+			return err
+		}
+	}
+}
+
+func isLocked(err error) bool { return errors.As(err, new(*transport.BusyError)) }
+
+func (l *Logins) surveyOnce(ctx context.Context, least time.Duration, unread func() *journal.Place) error {
+	if unread == nil {
+		return l.tryUnseen(ctx)
+	}
+	began := time.Now()
+	for turn := 5 * time.Second; ; turn *= 2 {
+		// A lone place is simply waited for.
+		if len(l.config.Journal.Places()) > 1 {
+			if err := l.tryUnseen(ctx); err != nil {
+				return err
+			}
+		}
+		place := unread()
+		if place == nil {
+			return nil
+		}
+		if err := l.await(ctx, place, max(place.Conn().Timeout, least), began, turn); err != nil {
+			return err
+		}
+	}
+}
+
+func (l *Logins) unseen() []*journal.Place {
+	return slices.DeleteFunc(l.config.Journal.Places(), (*journal.Place).Seen)
+}
+
+// tryUnseen makes one attempt at each place that has had no login. It fails only on a lock.
+func (l *Logins) tryUnseen(ctx context.Context) error {
+	for _, place := range l.unseen() {
+		m := l.member(place.Conn())
+		err := m.session.TryLogin(ctx)
+		if isLocked(err) {
+			return err
+		}
+		if err == nil && l.latest == nil {
+			l.latest = m
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// await waits for a place until timeout has passed since began. If there are
+// others to try, one of which may do as well, it returns nil after a turn.
+func (l *Logins) await(ctx context.Context, place *journal.Place, timeout time.Duration, began time.Time, turn time.Duration) error {
+	left := max(timeout-time.Since(began), min(timeout, time.Second))
+	lastTurn := len(l.unseen()) == 1 || left <= turn
+	if lastTurn {
+		turn = left
+	}
+	m := l.member(place.Conn())
+	_, err := m.session.Reach(ctx, turn, "a connection, to read the run record")
+	if err == nil && l.latest == nil {
+		l.latest = m
+	}
+	failed, isLogin := errors.AsType[*session.LoginError](err)
+	switch {
+	case !isLogin || failed.Timeout == 0:
+		return err
+	case lastTurn:
+		return &session.LoginError{Timeout: timeout, Last: failed.Last}
+	default:
+		return nil
+	}
+}
+
+// lastLoginTimeout bounds the login that stores a run's success.
+const lastLoginTimeout = 30 * time.Second
+
+// Close gives the final record to the places that lack it, and ends every login.
+func (l *Logins) Close(ctx context.Context) {
+	j := l.config.Journal
+	defer j.Close()
+	l.visiting = true
+	for _, m := range l.all {
+		if m != l.latest {
+			_ = l.logOut(ctx, m)
+		}
+	}
+	if l.latest == nil {
+		return
+	}
+	// The latest login holds the lock meanwhile.
+	for _, place := range j.Places() {
+		if ctx.Err() == nil && j.Behind(place) && !j.SameHome(place, l.latest.place) {
+			l.visit(ctx, place)
+		}
+	}
+	_ = l.logOut(ctx, l.latest)
+	if l.latest.place != nil && j.LacksSuccess(l.latest.place) {
+		l.insist(ctx, l.latest)
+	}
+}
+
+// visit makes one attempt to bring a place up to date. A step may have closed the way there.
+func (l *Logins) visit(ctx context.Context, place *journal.Place) {
+	m := l.member(place.Conn())
+	if m != l.latest && m.session.TryLogin(ctx) == nil {
+		_ = l.logOut(ctx, m)
+	}
+}
+
+// insist logs in again to store a success, or warns.
+func (l *Logins) insist(ctx context.Context, m *member) {
+	s := m.session
+	ctx, cancel := s.Cleanup(ctx, lastLoginTimeout)
+	defer cancel()
+	var err error
+	for range 3 {
+		if l.config.Journal.Removes() || s.State() == session.Away {
+			err = s.TryLogin(ctx)
+		} else {
+			_, err = s.Reach(ctx, min(s.Conn().Timeout, lastLoginTimeout), "a connection, to store the run record")
+		}
+		if err != nil {
+			break
+		}
+		err = l.logOut(ctx, m)
+		if err == nil {
+			return
+		}
+	}
+	l.config.Journal.WarnUnwritten(err)
+}

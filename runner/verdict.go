@@ -1,0 +1,141 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"tfprov/hclspec/plan"
+	"tfprov/runner/internal/failure"
+	"tfprov/runner/internal/journal"
+	"tfprov/runner/internal/record"
+)
+
+// home is where an instance keeps its record.
+type home int
+
+const (
+	nowhere home = iota
+	onHosts
+	inWorkingDirectory
+)
+
+// consult locks the record. Only for -changed, -resume and -record-only does it
+// wait for a host, and only the first two give a verdict.
+func (in *instance) consult(ctx context.Context, readOnly bool) (record.Verdict, error) {
+	if in.opts.NoRecord {
+		return record.Verdict{}, nil
+	}
+	judging := in.opts.Changed || in.opts.Resume
+	where, err := in.foresee(ctx, readOnly)
+	if err != nil {
+		return record.Verdict{}, err
+	}
+	if where == nowhere {
+		return in.withoutRecord(judging)
+	}
+	if where == inWorkingDirectory {
+		if err := in.logins.OpenLocal(ctx, readOnly); err != nil {
+			return record.Verdict{}, err
+		}
+	}
+	in.hasRecord = true
+	in.logins.UseRecord(readOnly)
+	var verdict record.Verdict
+	switch {
+	case judging:
+		err = in.logins.Survey(ctx, in.firstWait(readOnly), func() *journal.Place {
+			verdict = in.journal.Judge(ctx, in.opts.Resume, false)
+			return in.journal.Unread(verdict)
+		})
+		in.warnOfUnknownHosts(verdict)
+	case in.opts.RecordOnly:
+		err = in.logins.Survey(ctx, 0, in.journal.UnreadForAdoption)
+	case !in.firstStepLocksAll():
+		err = in.logins.Survey(ctx, 0, nil)
+	}
+	return verdict, err
+}
+
+func (in *instance) withoutRecord(judging bool) (record.Verdict, error) {
+	switch {
+	case in.opts.RecordOnly:
+		return record.Verdict{}, &failure.Error{Cause: "no place for a record", Plain: true,
+			Detail: "The instance's host is known only during a run, so it has no record. Leave it out with -target."}
+	case judging:
+		return record.Verdict{Reason: "its host is known only during the run"}, nil
+	}
+	return record.Verdict{}, nil
+}
+
+func isRemote(step *plan.Step) bool { return !step.Disabled && step.Kind != plan.KindLocalExec }
+
+// foresee tells the journal where the steps will go.
+func (in *instance) foresee(ctx context.Context, readOnly bool) (home, error) {
+	if in.destroy {
+		return in.foreseeDestroy(), nil
+	}
+	first := slices.IndexFunc(in.plan.Steps, isRemote)
+	if first < 0 {
+		return inWorkingDirectory, nil
+	}
+	// The first host is needed in any case, so skipped steps may run again for its address.
+	if step := in.plan.Steps[first]; step.Connection == nil {
+		needsOwn := slices.ContainsFunc(step.Pending.Needs, func(ref plan.CaptureRef) bool { return ref.Instance == in.plan })
+		if readOnly || needsOwn {
+			return nowhere, nil
+		}
+		if _, err := in.captures.resolve(ctx, step); err != nil {
+			return nowhere, err
+		}
+	}
+	for i, step := range in.plan.Steps {
+		in.journal.Foresee(i, in.captures.resolveIfKnown(step))
+	}
+	return onHosts, nil
+}
+
+// foreseeDestroy names the places of the create steps, whose record is to go.
+func (in *instance) foreseeDestroy() home {
+	created := in.plan.RecordConnections
+	if in.plan.RecordConnection != nil {
+		in.journal.Place(in.plan.RecordConnection)
+	}
+	for _, conn := range created {
+		in.journal.Place(conn)
+	}
+	if len(in.journal.Places()) == 0 {
+		return inWorkingDirectory
+	}
+	return onHosts
+}
+
+// firstStepLocksAll reports whether the first step's own login is all the lock needs.
+// A wait for the lock must not count against that step's timeout.
+func (in *instance) firstStepLocksAll() bool {
+	first := slices.IndexFunc(in.plan.Steps, func(step *plan.Step) bool { return !step.Disabled })
+	return first >= 0 && isRemote(in.plan.Steps[first]) && len(in.journal.Places()) == 1 && !in.destroy && in.opts.LockTimeout == 0
+}
+
+// firstWait returns the timeout of a wait step that opens the remote steps, or 0.
+func (in *instance) firstWait(readOnly bool) time.Duration {
+	first := slices.IndexFunc(in.plan.Steps, isRemote)
+	if first < 0 || readOnly || in.plan.Steps[first].Wait == nil {
+		return 0
+	}
+	return in.plan.Steps[first].Timeout
+}
+
+func (in *instance) warnOfUnknownHosts(verdict record.Verdict) {
+	for i, step := range in.plan.Steps {
+		if isRemote(step) && in.journal.IsDone(verdict.Kept, i) && in.captures.resolveIfKnown(step).Connection == nil {
+			in.report.Warn(fmt.Sprintf("The host of step %d comes from a value that was not captured again, "+
+				"so tfprov has not checked that it is still the same machine.", i+1))
+		}
+	}
+}
+
+func fetchReason(verdict record.Verdict) string {
+	return fmt.Sprintf("what step %d downloaded is missing", verdict.Fetch[0]+1)
+}
