@@ -285,7 +285,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 // wantClean checks that nothing of tfprov's but its records is on the host.
 func wantClean(t *testing.T, host machine.Host) {
 	t.Helper()
-	wantExec(t, host, "find "+machine.Quote(host.TempDir())+" . -name '.tfprov[-_]*' -o -name '*.lock' -o -name '*.next'", "")
+	wantExec(t, host, "find "+machine.Quote(host.TempDir())+" . -name '.tfprov[-_]*' -o -name '*.by-*' -o -name '*.next'", "")
 }
 
 const printBoot = "cat /proc/sys/kernel/random/boot_id"

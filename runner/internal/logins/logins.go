@@ -10,6 +10,7 @@ import (
 
 	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/journal"
+	"tfprov/runner/internal/record"
 	"tfprov/runner/internal/session"
 	"tfprov/runner/internal/transport"
 )
@@ -47,6 +48,8 @@ type Logins struct {
 type member struct {
 	session *session.Session
 	place   *journal.Place
+	// provisional is set if it was made to survey a later step's host, and serves no step.
+	provisional bool
 }
 
 // New returns logins that keep no record.
@@ -61,19 +64,22 @@ func New(config Config) *Logins {
 // UseRecord makes every login read the record, and lock it unless readOnly is set.
 func (l *Logins) UseRecord(readOnly bool) {
 	l.login.Record, l.login.ReadOnly = l.config.Journal.Name(), readOnly
+	l.login.IsForeign = record.IsForeign
 }
 
-// member returns the one that serves conn, which may be new.
-func (l *Logins) member(conn *plan.Connection) *member {
-	if l.latest != nil && l.latest.session.Serves(conn) {
+// member returns the one that serves conn, which may be new. It is provisional only if that will do.
+func (l *Logins) member(conn *plan.Connection, provisional bool) *member {
+	serves := func(m *member) bool { return m.session.Serves(conn) && (provisional || !m.provisional) }
+	if l.latest != nil && serves(l.latest) {
 		return l.latest
 	}
-	if i := slices.IndexFunc(l.all, func(m *member) bool { return m.session.Serves(conn) }); i >= 0 {
+	if i := slices.IndexFunc(l.all, serves); i >= 0 {
 		return l.all[i]
 	}
-	m := &member{}
+	m := &member{provisional: provisional}
 	config := l.config.Sessions
 	config.Report, config.Login = l.config.Report, l.login
+	config.Login.Provisional = provisional
 	config.Admit = func(ctx context.Context, host transport.Host) error { return l.admit(ctx, m, host) }
 	config.AwaitLock = l.awaitLock
 	m.session = session.New(config, conn)
@@ -83,7 +89,7 @@ func (l *Logins) member(conn *plan.Connection) *member {
 
 // Begin returns the session for a step over conn.
 func (l *Logins) Begin(ctx context.Context, conn *plan.Connection) *session.Session {
-	m := l.member(conn)
+	m := l.member(conn, false)
 	m.session.Begin(ctx, conn)
 	if m.session.Current() != nil {
 		l.handOver(ctx, m)
@@ -136,12 +142,26 @@ func (l *Logins) admit(ctx context.Context, m *member, host transport.Host) erro
 func (l *Logins) handOver(ctx context.Context, m *member) {
 	l.config.Journal.Mark(ctx)
 	l.latest = m
+	var linger time.Duration
 	for _, other := range l.all {
-		if other != m {
-			_ = l.logOut(ctx, other)
-			other.session.Leave(session.Unwatched, 0)
+		if other == m {
+			continue
 		}
+		if other.session.Current() != nil && isOtherUserOf(other.session, m.session) {
+			linger = logoutTime
+		}
+		_ = l.logOut(ctx, other)
+		other.session.Leave(session.Unwatched, 0)
 	}
+	_ = session.Sleep(ctx, linger)
+}
+
+// logoutTime is how long a server is given to end the processes of a closed login.
+// It says nothing when it has, and until then their user cannot be removed.
+const logoutTime = 250 * time.Millisecond
+
+func isOtherUserOf(a, b *session.Session) bool {
+	return a.Conn().User != b.Conn().User && !a.Boot().Differs(b.Boot())
 }
 
 // logOut ends a login in good order, which confirms the record.

@@ -63,10 +63,15 @@ func (l *Logins) unseen() []*journal.Place {
 	return slices.DeleteFunc(l.config.Journal.Places(), (*journal.Place).Seen)
 }
 
+// surveyor returns the member that reads a place. The steps before any place but the first may replace its machine.
+func (l *Logins) surveyor(place *journal.Place) *member {
+	return l.member(place.Conn(), place != l.config.Journal.Places()[0])
+}
+
 // tryUnseen makes one attempt at each place that has had no login. It fails only on a lock.
 func (l *Logins) tryUnseen(ctx context.Context) error {
 	for _, place := range l.unseen() {
-		m := l.member(place.Conn())
+		m := l.surveyor(place)
 		err := m.session.TryLogin(ctx)
 		if isLocked(err) {
 			return err
@@ -86,7 +91,7 @@ func (l *Logins) await(ctx context.Context, place *journal.Place, timeout time.D
 	if lastTurn {
 		turn = left
 	}
-	m := l.member(place.Conn())
+	m := l.surveyor(place)
 	_, err := m.session.Reach(ctx, turn, "a connection, to read the run record")
 	if err == nil && l.latest == nil {
 		l.latest = m
@@ -132,7 +137,7 @@ func (l *Logins) Close(ctx context.Context) {
 
 // visit makes one attempt to bring a place up to date. A step may have closed the way there.
 func (l *Logins) visit(ctx context.Context, place *journal.Place) {
-	m := l.member(place.Conn())
+	m := l.member(place.Conn(), true)
 	if m != l.latest && m.session.TryLogin(ctx) == nil {
 		_ = l.logOut(ctx, m)
 	}

@@ -56,6 +56,12 @@ func (r *Record) MadeOn(facts transport.Facts) bool {
 	}
 }
 
+// IsForeign reports whether a login has found a sound record that was written for another machine.
+func IsForeign(facts transport.Facts) bool {
+	r, err := Decode(facts.Record)
+	return err == nil && !r.MadeOn(facts)
+}
+
 // Holds reports whether the place has its own copy of r, of any revision.
 func (p *Place) Holds(r *Record) bool { return p.Copy.MadeOn(p.Facts) && p.Copy.Salt == r.Salt }
 

@@ -64,6 +64,9 @@ func NewScript(text []byte, interpreter []string, errexit bool) *Script {
 	return s
 }
 
+// IsPlainSh reports whether /bin/sh is the interpreter.
+func (s *Script) IsPlainSh() bool { return s.interpreter[0] == "/bin/sh" }
+
 // Command returns the command line that runs the script, given a shell word
 // for its path.
 func (s *Script) Command(pathWord string) string {

@@ -108,7 +108,7 @@ func (a *aftermath) readFate(running bool) {
 		a.found.Fate = outcome.HungUp
 	case signalled:
 		a.found.Fate = outcome.Killed
-	case trail.Blind:
+	case trail.TerminalLost:
 		a.found.Fate = outcome.FailedWithoutTerminal
 	default:
 		a.found.Fate = outcome.FailedUnseen

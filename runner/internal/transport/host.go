@@ -72,6 +72,12 @@ type Login struct {
 	Record string
 	// ReadOnly reads the record without locking it, and leaves nothing on the host.
 	ReadOnly bool
+	// IsForeign, if set, reports whether the record in the facts was written for
+	// another machine. That one may share the disk, so its file is not replaced.
+	IsForeign func(Facts) bool
+	// Provisional is set if a step may yet replace the machine, so that a host
+	// key which is seen for the first time must not be required of later logins.
+	Provisional bool
 	// Warn reports a problem that does not stop the work. Any goroutine may call it.
 	Warn func(text string)
 }
@@ -162,16 +168,17 @@ type Script struct {
 
 // Trail is what a later login needs to find a script again.
 type Trail struct {
-	// Place is where the script's files are on the host.
-	Place string
+	// Place is where the script's files are on the host. Twin holds what must
+	// outlast the tidying of Place.
+	Place, Twin string
 	// Process names the script's process, once the host has reported it.
 	Process string
 	// Boot is the boot on which the script was sent.
 	Boot Boot
-	// Exit is the status of a lost script, if Inspect has found one. Blind is
-	// set if its terminal went first, so that whatever printed has failed.
-	Exit  *Exited
-	Blind bool
+	// Exit is the status of a lost script, if Inspect has found one. TerminalLost
+	// is set if its terminal went first, so that whatever printed has failed.
+	Exit         *Exited
+	TerminalLost bool
 	// Delivered counts the bytes of a resumable script's standard output and
 	// standard error that have been written.
 	Delivered [2]int64

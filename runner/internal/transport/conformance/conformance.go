@@ -96,6 +96,7 @@ var tests = []struct {
 
 	{"LostByCut", func(t *trial) { lostLink(t, t.Cut) }},
 	{"LostByFreeze", func(t *trial) { lostLink(t, t.Freeze) }},
+	{"OutlivesLink", outlivesLink},
 	{"NeverStarted", neverStarted},
 	{"InspectBars", inspectBars},
 	{"Kill", kill},
@@ -117,6 +118,7 @@ var tests = []struct {
 
 	{"Record", record},
 	{"RecordLock", recordLock},
+	{"SharedLock", sharedLock},
 	{"RecordLockedByScript", recordLockedByScript},
 	{"ScriptRecord", scriptRecord},
 	{"ScriptRecordUnseen", scriptRecordUnseen},

@@ -29,6 +29,22 @@ func lostLink(t *trial, fault func()) {
 	t.wantClean()
 }
 
+// outlivesLink prints, after the loss, more than any buffer holds.
+func outlivesLink(t *trial) {
+	s := t.gated(t.say.Count(20000), t.say.Append(t.path("ran"), "ended"), t.say.Exit(6))
+	s.OutlivesLink, s.Errexit, s.Terminal = true, true, t.terminal
+	t.abandon(t.login(), s)
+	h := t.login()
+	t.openGate()
+	t.eventually("the script is over", func() bool { return t.fate(h, s) == transport.FateOver })
+	t.wantLines("ran", "once ended")
+	if exit := s.Trail.Exit; exit == nil || exit.Code != 6 || s.Trail.TerminalLost {
+		t.Errorf("the trail is %+v, want a status of 6 that can be trusted", s.Trail)
+	}
+	t.must(h.Close(t.ctx))
+	t.wantClean()
+}
+
 // wantNeverRan checks an outcome for a script that cannot have reached the host.
 func (t *trial) wantNeverRan(o transport.Outcome, s script) {
 	t.Helper()

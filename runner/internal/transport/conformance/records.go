@@ -97,6 +97,20 @@ func recordLock(t *trial) {
 	t.must(t.takeOver().Close(t.ctx))
 }
 
+func sharedLock(t *trial) {
+	holder := word()
+	first := t.loginAs(transport.Login{Run: word(), Holder: holder, Record: recordName})
+	second := t.loginAs(transport.Login{Run: word(), Holder: holder, Record: recordName})
+	t.must(first.Close(t.ctx))
+	t.wantBusy()
+	s := t.script(t.say.Exit(3))
+	t.wantExit(second.Run(t.ctx, s.Script), 3, s)
+	t.must(second.Store(t.ctx, []byte("second")))
+	t.must(second.Close(t.ctx))
+	t.wantRecord("second")
+	t.wantClean()
+}
+
 func recordLockedByScript(t *trial) {
 	s := t.gated(t.say.Exit(0))
 	s.Resumable = true

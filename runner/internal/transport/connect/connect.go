@@ -27,6 +27,9 @@ func (c *Connector) Connect(ctx context.Context, conn *plan.Connection, login tr
 		if conn.Protocol == plan.WinRM {
 			return winrm.Dial(ctx, conn, func(ctx context.Context) (net.Conn, error) { return c.dialer.DialTCP(ctx, conn) }, greeted)
 		}
+		if login.Provisional {
+			return c.dialer.DialProvisionally(ctx, conn, greeted)
+		}
 		return c.dialer.Dial(ctx, conn, greeted)
 	}
 	if conn.Platform == plan.Windows {

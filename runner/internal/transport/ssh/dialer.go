@@ -65,9 +65,21 @@ func (d *Dialer) Close() {
 // An error is a [transport.FinalError] if no retry can cure it, and a
 // [transport.AuthError] if a server refused the login.
 func (d *Dialer) Dial(ctx context.Context, c *plan.Connection, greeted func()) (transport.Link, error) {
+	return d.dial(ctx, c, greeted, false)
+}
+
+// DialProvisionally is Dial, but remembers no host key that it sees for the first time.
+func (d *Dialer) DialProvisionally(ctx context.Context, c *plan.Connection, greeted func()) (transport.Link, error) {
+	return d.dial(ctx, c, greeted, true)
+}
+
+func (d *Dialer) dial(ctx context.Context, c *plan.Connection, greeted func(), provisional bool) (transport.Link, error) {
 	r, err := d.resolve(c)
 	if err != nil {
 		return nil, err
+	}
+	for each := r; each != nil; each = each.via {
+		each.provisional = provisional
 	}
 	if greeted == nil {
 		greeted = func() {}

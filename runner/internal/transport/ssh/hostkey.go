@@ -48,7 +48,7 @@ func (t *trust) algorithms() []string {
 }
 
 func (d *Dialer) trust(r *route) (*trust, error) {
-	if r.policy == plan.HostKeyNone && !r.bastion {
+	if r.policy == plan.HostKeyNone && !r.bastion && !r.provisional {
 		d.pins.forget(r.place())
 	}
 	switch {
@@ -152,11 +152,12 @@ func (p *pins) trust(r *route) *trust {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		pinned, ok := p.keys[place]
-		if !ok {
-			p.keys[place] = plainKey(key)
-		} else if !sameKey(pinned, plainKey(key)) {
+		if ok && !sameKey(pinned, plainKey(key)) {
 			return mismatch(r, key, "earlier in this run it showed", []ssh.PublicKey{pinned},
 				`If a step replaces the host's keys, give that step host_key_policy = "none"`)
+		}
+		if !r.provisional {
+			p.keys[place] = plainKey(key)
 		}
 		return nil
 	}}

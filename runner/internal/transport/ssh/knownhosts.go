@@ -136,6 +136,8 @@ func (k *knownHosts) check(r *route, shown ssh.PublicKey) error {
 	case r.policy == plan.HostKeyStrict:
 		return fmt.Errorf(`unknown host key: %s showed %s, and %s has no key for it. No credential was sent. Add the key there, set %s, or use host_key_policy = "accept-new"`,
 			address, fingerprint(key), k.path, r.argument("host_key"))
+	case r.provisional:
+		return nil
 	}
 	if err := k.add(address, key); err != nil {
 		return fmt.Errorf("cannot add the key of %s to known_hosts: %w", address, err)

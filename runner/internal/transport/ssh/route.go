@@ -42,6 +42,8 @@ type hop struct {
 	policy     plan.HostKeyPolicy
 	knownHosts string
 	patience   time.Duration
+	// provisional is set if this login must not change which key later ones trust.
+	provisional bool
 }
 
 func (r *route) address() string { return net.JoinHostPort(r.Host, strconv.Itoa(r.Port)) }

@@ -17,11 +17,11 @@ import (
 type control struct {
 	channel transport.Channel
 	tag     string
-	// patience bounds a request while the link is alive but the host is stuck.
-	patience time.Duration
-	stop     context.CancelFunc
-	workers  sync.WaitGroup
-	wake     chan struct{}
+	// answerLimit bounds a request while the link is alive but the host is stuck.
+	answerLimit time.Duration
+	stop        context.CancelFunc
+	workers     sync.WaitGroup
+	wake        chan struct{}
 	// dead is closed, after err is set, when the shell has ended.
 	dead chan struct{}
 	err  error
@@ -42,11 +42,11 @@ type request struct {
 	then func(*request)
 }
 
-func startControl(ctx context.Context, channel transport.Channel, patience time.Duration) (*control, error) {
-	if err := channel.Start(ctx, "exec /bin/sh"); err != nil {
+func startControl(ctx context.Context, channel transport.Channel, command string, answerLimit time.Duration) (*control, error) {
+	if err := channel.Start(ctx, command); err != nil {
 		return nil, err
 	}
-	c := &control{channel: channel, tag: newID(), patience: patience, wake: make(chan struct{}, 1), dead: make(chan struct{})}
+	c := &control{channel: channel, tag: newID(), answerLimit: answerLimit, wake: make(chan struct{}, 1), dead: make(chan struct{})}
 	c.unsent.WriteString("tp_tag=" + c.tag + "; trap tp_gone EXIT; trap exit HUP INT PIPE TERM; tp_say hello\n")
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	c.stop = stop
@@ -78,7 +78,7 @@ func (c *control) call(ctx context.Context, code string) (*request, error) {
 }
 
 func (c *control) await(ctx context.Context, r *request) error {
-	timer := time.NewTimer(c.patience)
+	timer := time.NewTimer(c.answerLimit)
 	defer timer.Stop()
 	var err error
 	select {
@@ -88,7 +88,7 @@ func (c *control) await(ctx context.Context, r *request) error {
 	case <-ctx.Done():
 		err = context.Cause(ctx)
 	case <-timer.C:
-		err = fmt.Errorf("the host's shell gave no answer in %s", c.patience)
+		err = fmt.Errorf("the host's shell gave no answer in %s", c.answerLimit)
 	}
 	if isClosed(r.answered) {
 		return nil
@@ -140,8 +140,17 @@ func (c *control) explainExit(exit transport.Exited) error {
 	if c.greeted || exit.Signal != "" || said == "" {
 		return fmt.Errorf("the shell on the host ended with status %d", exit.Code)
 	}
-	return transport.Final(errors.New("the host took the login but would not run /bin/sh. It said: " + said))
+	refusal := errors.New("the host took the login but would not run /bin/sh. It said: " + said)
+	if exit.Code == commandNotFound {
+		return transport.Final(&noShellError{refusal})
+	}
+	return transport.Final(refusal)
 }
+
+const commandNotFound = 127
+
+// noShellError means that the login did not find the command that starts the shell.
+type noShellError struct{ error }
 
 func (c *control) onNoise(p []byte) error {
 	c.mu.Lock()

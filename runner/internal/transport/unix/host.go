@@ -7,6 +7,7 @@ package unix
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path"
@@ -36,8 +37,11 @@ type host struct {
 
 	// places are shell words for where the private directory may go, best first.
 	places []string
-	// dir is the private directory.
-	dir string
+	// dir is the private directory, and twin holds a second copy of its claims and statuses.
+	dir, twin string
+	// exec starts each command line, to take the login shell out of the way.
+	exec    string
+	hasBash bool
 	// parked are the channels of scripts that are about to be killed.
 	parked []transport.Channel
 	// sudoNeedsTerminal is learnt from sudo's first refusal.
@@ -47,6 +51,15 @@ type host struct {
 
 // Connect makes one attempt to log in and take stock of the host.
 func Connect(ctx context.Context, dial transport.Dial, conn *plan.Connection, login transport.Login) (transport.Host, error) {
+	h, err := connect(ctx, dial, conn, login, "exec ")
+	if errors.As(err, new(*noShellError)) {
+		// A forced command may do the exec itself, and take ours for a program.
+		return connect(ctx, dial, conn, login, "")
+	}
+	return h, err
+}
+
+func connect(ctx context.Context, dial transport.Dial, conn *plan.Connection, login transport.Login, exec string) (transport.Host, error) {
 	link, err := dial(ctx)
 	if err != nil {
 		return nil, err
@@ -56,13 +69,13 @@ func Connect(ctx context.Context, dial transport.Dial, conn *plan.Connection, lo
 		link.Close()
 		return nil, err
 	}
-	control, err := startControl(ctx, channel, max(2*time.Minute, conn.KeepaliveTimeout))
+	control, err := startControl(ctx, channel, exec+"/bin/sh", max(2*time.Minute, conn.KeepaliveTimeout))
 	if err != nil {
 		link.Close()
 		return nil, err
 	}
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
-	h := &host{conn: conn, login: login, control: control, channels: newChannels(life, link, dial), end: end, places: places(conn)}
+	h := &host{conn: conn, login: login, control: control, channels: newChannels(life, link, dial), end: end, places: places(conn), exec: exec}
 	if err := h.greet(ctx); err != nil {
 		if said := control.said(); said != "" && !transport.IsFinal(err) {
 			err = fmt.Errorf("%w; the login printed: %s", err, said)
@@ -80,14 +93,24 @@ func places(conn *plan.Connection) []string {
 	places := []string{`"${TMPDIR:-/tmp}"`, "/var/tmp", `"$HOME"`, "/dev/shm", `"${XDG_RUNTIME_DIR-}"`}
 	if dir := path.Dir(conn.ScriptPath); conn.ScriptPath != "" && !strings.Contains(dir, "%RAND%") {
 		// Beside the scripts, the notes on what to remove last as long as they do.
-		return append([]string{shell.Path(dir)}, places...)
+		return append([]string{absolute(dir)}, places...)
 	}
 	return places
 }
 
+// absolute returns a word for a path, to the control shell, which has left the folder that a login starts in.
+func absolute(name string) string {
+	if word := shell.Path(name); !strings.HasPrefix(word, "'./") {
+		return word
+	}
+	return `"$tp_start"` + shell.Quote(strings.TrimSuffix("/"+name, "/."))
+}
+
 // greet sends all of a login's requests at once.
 func (h *host) greet(ctx context.Context) error {
-	hello := h.control.send("tp_run="+shell.Quote(h.login.Run)+"; tp_hello "+shell.Quote(localBoot()[0]), nil)
+	link := h.channels.first.Facts()
+	nameByKey := fmt.Sprintf("key-%.8x", sha256.Sum256([]byte(link.HostKey)))
+	hello := h.control.send("tp_run="+shell.Quote(h.login.Run)+"; tp_hello "+shell.Words(localBoot()[0], nameByKey), nil)
 	var settled *request
 	if !h.login.ReadOnly {
 		h.channels.prefetch(true)
@@ -100,7 +123,7 @@ func (h *host) greet(ctx context.Context) error {
 		return err
 	}
 	h.facts = parseFacts(&hello.reply)
-	h.facts.LinkFacts = h.channels.first.Facts()
+	h.facts.LinkFacts, h.hasBash = link, hello.has("bash")
 	if settled != nil {
 		if err := h.moveIn(settled); err != nil {
 			return err
@@ -122,8 +145,14 @@ func (h *host) moveIn(settled *request) error {
 		}
 		return transport.Final(err)
 	}
-	h.dir = string(settled.get("dir").data)
+	h.dir, h.twin = string(settled.get("dir").data), string(settled.get("twin").data)
 	return nil
+}
+
+func (h *host) warn(text string) {
+	if h.login.Warn != nil {
+		h.login.Warn(text)
+	}
 }
 
 func (h *host) renew(life context.Context) {

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"tfprov/runner/internal/shell"
 	"tfprov/runner/internal/transport"
 )
 
@@ -38,8 +37,7 @@ func (h *host) Kill(ctx context.Context, s *transport.Script) error {
 	if err := h.hunt(ctx, newFamily(s.Trail.Process, fate == transport.FateRunning)); err != nil {
 		return err
 	}
-	files := shell.Quote(s.Trail.Place + "/" + s.ID)
-	_, err = h.control.call(ctx, "tp_forget "+files+"; rm -f "+files+".out "+files+".err")
+	_, err = h.control.call(ctx, "tp_discard "+filesOf(s))
 	return err
 }
 

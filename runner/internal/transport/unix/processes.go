@@ -11,6 +11,10 @@ type process struct {
 	pid, parent, group, session int
 	born                        string
 	zombie                      bool
+	// These are known only from /proc. Foreground is the group that has the terminal.
+	name                 string
+	asleep               bool
+	terminal, foreground int
 }
 
 func parseProcesses(r *reply) []process {
@@ -30,12 +34,16 @@ func parseProcesses(r *reply) []process {
 
 // parseStat reads a line of /proc/PID/stat, whose command name may hold anything.
 func parseStat(line string) (process, bool) {
-	pid, _, _ := strings.Cut(line, " (")
-	f := strings.Fields(line[strings.LastIndexByte(line, ')')+1:])
+	end := strings.LastIndexByte(line, ')')
+	pid, name, _ := strings.Cut(line[:max(end, 0)], " (")
+	f := strings.Fields(line[end+1:])
 	if len(f) < 20 || number(pid) == 0 {
 		return process{}, false
 	}
-	return process{pid: number(pid), parent: number(f[1]), group: number(f[2]), session: number(f[3]), born: f[19], zombie: f[0] == "Z"}, true
+	return process{
+		pid: number(pid), parent: number(f[1]), group: number(f[2]), session: number(f[3]), born: f[19], zombie: f[0] == "Z",
+		name: name, asleep: f[0] == "S", terminal: number(f[4]), foreground: number(f[5]),
+	}, true
 }
 
 func number(text string) int {

@@ -11,8 +11,10 @@ import (
 var sources embed.FS
 
 var (
-	controlProgram  = "LC_ALL=C; export LC_ALL; set +eu\n" + program("common", "control", "record") + "tp_lib=" + shell.Bytes([]byte(program("common", "step"))) + "\n"
+	controlProgram  = "LC_ALL=C; export LC_ALL; set +eu\n" + program("common", "control", "prepare", "record") + "tp_lib=" + shell.Bytes([]byte(program("common", "step"))) + "\n"
 	followProgram   = program("follow")
+	rebootProgram   = program("reboot")
+	requiredProgram = program("required")
 	surveyProgram   = program("survey")
 	uploadProgram   = program("upload")
 	downloadProgram = program("download")

@@ -2,6 +2,7 @@ package unix
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"strconv"
@@ -36,9 +37,10 @@ func (h *host) openRecord() *request {
 	case h.login.Record == "":
 		return h.control.send(":", nil)
 	case h.login.ReadOnly:
-		return h.control.send("tp_read "+name, nil)
+		return h.control.send("tp_locate "+name+"; tp_read", nil)
 	default:
-		return h.control.send("tp_take "+name+" || tp_say unwritable; tp_read "+name, nil)
+		holder := shell.Quote(cmp.Or(h.login.Holder, h.login.Run))
+		return h.control.send("tp_locate "+name+"; tp_take "+name+" "+holder+" || tp_say unwritable; tp_read", nil)
 	}
 }
 
@@ -61,9 +63,21 @@ func (h *host) awaitRecord(ctx context.Context, opened *request) error {
 	if opened.has("record") {
 		h.facts.Record = append([]byte{}, opened.get("record").data...)
 	}
+	if h.isAnotherMachines(opened) {
+		h.control.send(`tp_record=$tp_apart`, nil)
+	}
 	h.record.locked = h.login.Record != "" && !h.login.ReadOnly && !opened.has("unwritable")
 	h.facts.CannotStore = opened.has("unwritable")
 	return nil
+}
+
+// isAnotherMachines reports whether the record's file belongs, or is about to, to
+// another machine with the same home directory.
+func (h *host) isAnotherMachines(opened *request) bool {
+	if h.facts.Record == nil {
+		return opened.has("neighbour")
+	}
+	return h.login.IsForeign != nil && h.login.IsForeign(h.facts)
 }
 
 func (h *host) Store(_ context.Context, data []byte) error {
@@ -73,9 +87,9 @@ func (h *host) Store(_ context.Context, data []byte) error {
 	switch {
 	case !h.record.locked && data == nil:
 		// A full disk takes no lock, but lets a file go.
-		h.control.send(`rm -f "$HOME/.tfprov/"`+shell.Quote(h.login.Record), nil)
+		h.control.send(`rm -f "$tp_record"`, nil)
 	case !h.record.locked:
-		h.control.send(`rm -f "$HOME/.tfprov/"`+shell.Quote(h.login.Record), nil)
+		h.control.send(`rm -f "$tp_record"`, nil)
 		h.warnUnwritten("~/.tfprov is read-only or full")
 	case data == nil:
 		h.record.swap(nil)
@@ -93,7 +107,5 @@ func (h *host) checkStored(r *request) {
 }
 
 func (h *host) warnUnwritten(reason string) {
-	if h.login.Warn != nil {
-		h.login.Warn("The run record cannot be written (" + reason + "), so -changed and -resume cannot rely on this run.")
-	}
+	h.warn("The run record cannot be written (" + reason + "), so -changed and -resume cannot rely on this run.")
 }

@@ -19,11 +19,11 @@ func (h *host) Run(ctx context.Context, s *transport.Script) transport.Outcome {
 	t := &task{
 		id: s.ID, kind: kindScript, trail: &s.Trail,
 		terminal: s.Terminal && s.Stderr == nil && !s.Resumable, sudo: s.Sudo, guarded: true, split: s.Stderr != nil,
-		stdout: s.Stdout, stderr: s.Stderr,
+		sheltered: s.OutlivesLink && !s.Resumable, stdout: s.Stdout, stderr: s.Stderr,
 	}
 	h.addScript(t, s)
 	if s.Record != nil && h.record.locked {
-		t.settings = offer(s)
+		t.prepare = append(t.prepare, offer(s))
 	}
 	if s.Resumable {
 		t.kind, t.stdout = kindDetach, io.Discard
@@ -42,19 +42,15 @@ func (h *host) Run(ctx context.Context, s *transport.Script) transport.Outcome {
 // addScript fills in how t writes and runs the script.
 func (h *host) addScript(t *task, s *transport.Script) {
 	script := shell.NewScript(s.Text, s.Interpreter, s.Errexit)
-	path := `"$tp_f` + script.Extension + `"`
-	write := "tp_write " + shell.Bytes(script.Text) + " >"
-	t.stage = write + path
-	t.linger = script.Trails
+	write := "tp_prepare_script " + script.Extension
 	if elsewhere := h.elsewhere(s.ID, script); elsewhere != "" {
-		// The path is made absolute here, because sudo changes $HOME. It is
-		// created afresh, because others may be able to write beside it.
-		path = `"$tp_script"`
-		t.stage = `tp_script=` + elsewhere + ` && { [ -z "${tp_script##/*}" ] || tp_script=$PWD/$tp_script; } && ` +
-			`tp_quoted=$(printf '%s.' "$tp_script" | sed "s/'/'\\\\''/g") && ` +
-			`printf "tp_script='%s'\n" "${tp_quoted%.}" >>"$tp_f.run" && printf "rm -f '%s'\n" "${tp_quoted%.}" >"$tp_f.rm" && ` +
-			`mkdir -p "${tp_script%/*}/" && rm -f "$tp_script" && (set -C; ` + write + path + `)`
+		write = "tp_prepare_script_at " + elsewhere
 	}
+	t.prepare = append(t.prepare, write+" "+shell.Bytes(script.Text))
+	t.linger = script.Trails
+	t.wholeEnvironment = !script.IsPlainSh()
+
+	const path = `"$tp_script"`
 	var body strings.Builder
 	if script.Executable {
 		body.WriteString("chmod 700 " + path + " 2>/dev/null\n")
@@ -76,35 +72,36 @@ func (h *host) elsewhere(id string, script *shell.Script) string {
 	case name == "":
 		return ""
 	case script.Extension == ".ps1" && !strings.HasSuffix(name, ".ps1"):
-		return shell.Path(name + ".ps1")
+		return absolute(name + ".ps1")
 	default:
-		return shell.Path(name)
+		return absolute(name)
 	}
 }
 
-// offer returns the code that lets the host store s.Record by itself.
+// offer returns the command that lets the host store s.Record by itself.
 func offer(s *transport.Script) string {
 	codes := make([]string, len(s.RecordCodes))
 	for i, code := range s.RecordCodes {
 		codes[i] = strconv.Itoa(code)
 	}
-	offers := "tp_offer " + s.ID + " " + shell.Bytes(s.Record)
+	command := "tp_prepare_offer " + shell.Quote(strings.Join(codes, " ")) + " " + shell.Bytes(s.Record)
 	if s.FailureRecord != nil {
-		offers += " && tp_offer " + s.ID + ".else " + shell.Bytes(s.FailureRecord)
+		command += " " + shell.Bytes(s.FailureRecord)
 	}
-	// If the path cannot be quoted or the offer written, Store does the work.
-	return fmt.Sprintf(`case $tp_record in *\'*) ;; *) ! { %s; } 2>/dev/null || `+
-		`printf "tp_codes='%s' tp_record='%%s' tp_next='%%s'\n" "$tp_record" "$tp_record.$tp_run.%s" ;; esac`,
-		offers, strings.Join(codes, " "), s.ID)
+	return command
+}
+
+// filesOf returns two words, which start the names of a script's two sets of files.
+func filesOf(s *transport.Script) string {
+	return shell.Words(s.Trail.Place+"/"+s.ID, s.Trail.Twin+"/"+s.ID)
 }
 
 func (h *host) Follow(ctx context.Context, s *transport.Script) transport.Outcome {
-	files := shell.Quote(s.Trail.Place + "/" + s.ID)
-	var result marker
+	var said reply
 	t := &task{
-		body:     followProgram + fmt.Sprintf("tp_follow %s %d %d", files, s.Trail.Delivered[0], s.Trail.Delivered[1]),
+		body:     followProgram + fmt.Sprintf("tp_follow %s %d %d", filesOf(s), s.Trail.Delivered[0], s.Trail.Delivered[1]),
 		stdout:   counting(s.Stdout, &s.Trail.Delivered[0]),
-		onMarker: func(m marker) error { result = m; return nil },
+		onMarker: said.addMarker,
 	}
 	if s.Stderr != nil {
 		t.stderr = counting(s.Stderr, &s.Trail.Delivered[1])
@@ -112,17 +109,22 @@ func (h *host) Follow(ctx context.Context, s *transport.Script) transport.Outcom
 	if _, err := h.job(ctx, t); err != nil {
 		return transport.Lost{Started: true, Err: err}
 	}
-	if result == nil {
+	if !said.has("result") && !said.has("gone") {
 		return transport.Lost{Started: true, Err: errors.New("a later login took this one's place")}
 	}
 	if s.Trail.Place != h.dir {
 		// The script may have changed what a login sets before this one's files were made.
 		h.stale.Store(true)
 	}
-	h.control.send("tp_forget "+files+"; rm -f "+files+".out "+files+".err", nil)
-	code, err := strconv.Atoi(result.word(1))
-	if err != nil {
+	h.control.send("tp_discard "+filesOf(s), nil)
+	code, err := strconv.Atoi(said.get("result").word(1))
+	switch {
+	case err != nil:
 		return transport.Lost{Started: true, Err: transport.Final(errors.New("the script is no longer running, and left no exit status"))}
+	case said.has("unheard") && s.Stderr != nil:
+		return transport.Lost{Started: true, Err: transport.Final(errors.New("the file with the script's output was removed, so nothing can be captured"))}
+	case said.has("unheard"):
+		h.warn("The file with the script's output was removed on the host, so some of that output is missing.")
 	}
 	return transport.Exited{Code: code}
 }
@@ -139,7 +141,7 @@ func (h *host) Inspect(ctx context.Context, s *transport.Script) (transport.Fate
 	if s.Trail.Place == "" {
 		return transport.FateNeverRan, nil
 	}
-	files := shell.Quote(s.Trail.Place + "/" + s.ID)
+	files := filesOf(s)
 	// A claim that was never written to disk proves nothing after a reboot.
 	if s.Trail.Boot.Differs(h.facts.Status.Boot) {
 		_, err := h.control.call(ctx, "tp_forget "+files)
@@ -155,7 +157,7 @@ func (h *host) Inspect(ctx context.Context, s *transport.Script) (transport.Fate
 		s.Trail.Process = fate.word(2) + " " + fate.word(3)
 	}
 	if code, err := strconv.Atoi(r.get("status").word(1)); err == nil {
-		s.Trail.Exit, s.Trail.Blind = &transport.Exited{Code: code}, r.get("status").word(2) == "blind"
+		s.Trail.Exit, s.Trail.TerminalLost = &transport.Exited{Code: code}, r.get("status").word(2) == "terminal-lost"
 	}
 	switch fate.word(1) {
 	case "running":

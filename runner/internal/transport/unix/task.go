@@ -24,15 +24,17 @@ const (
 type task struct {
 	id   string
 	kind kind
-	// body is the shell code to run. In it, and in stage and settings, $tp_f
-	// is the start of the task's file names.
+	// body is the shell code to run. In it, $tp_f is the start of the task's file names.
 	body string
-	// stage is shell code for the control shell that writes the task's other files.
-	stage string
-	// settings is shell code for the control shell that prints more of ID.run.
-	settings string
+	// prepare holds calls of prepare.sh, which write the task's other files.
+	prepare []string
 
 	terminal, sudo bool
+	// sheltered tasks come to no harm if the link is lost.
+	sheltered bool
+	// wholeEnvironment is set if the body may use what /bin/sh drops on the way:
+	// bash's exported functions, and variables with a dot in their name.
+	wholeEnvironment bool
 	// guarded tasks do not start on a host that is shutting down.
 	guarded bool
 	// linger gives output that trails the body a moment to arrive.
@@ -113,7 +115,7 @@ func (h *host) attempt(ctx context.Context, t *task) transport.Outcome {
 		}
 	}()
 	if t.trail != nil {
-		t.trail.Place, t.trail.Boot = h.dir, h.facts.Status.Boot
+		t.trail.Place, t.trail.Twin, t.trail.Boot = h.dir, h.twin, h.facts.Status.Boot
 	}
 	errorsGo := "merged"
 	switch {
@@ -123,11 +125,20 @@ func (h *host) attempt(ctx context.Context, t *task) transport.Outcome {
 		errorsGo = "split"
 	}
 	staged := h.control.send(h.staging(t, errorsGo), nil)
-	if err := channel.Start(ctx, "exec /bin/sh '"+h.dir+"/lib' "+t.id); err != nil {
+	if err := channel.Start(ctx, h.exec+h.shellFor(t)+" '"+h.dir+"/lib' "+t.id); err != nil {
 		return transport.NeverStarted{Err: err}
 	}
 	w := &watcher{host: h, task: t, channel: channel, staged: staged, stdin: stdin, twoStreams: errorsGo == "split"}
 	return w.watch(ctx)
+}
+
+// shellFor returns the command that runs step.sh. With -p, bash passes exported
+// functions on without taking them for its own commands.
+func (h *host) shellFor(t *task) string {
+	if t.wholeEnvironment && h.hasBash {
+		return "/bin/bash -p"
+	}
+	return "/bin/sh"
 }
 
 // staging returns the code that writes a task's files, ID.go last of all.
@@ -138,19 +149,13 @@ func (h *host) staging(t *task, errorsGo string) string {
 	} else if t.sudo {
 		sudo = "quiet"
 	}
-	run := fmt.Sprintf("tp_kind=%s tp_sudo=%s tp_errors=%s tp_terminal=%s tp_check=%s tp_linger=%s tp_next=\ntp_body() {\n%s\n}\n",
-		t.kind, sudo, errorsGo, flag(t.terminal), flag(t.guarded), flag(t.linger), t.body)
-	steps := []string{`[ -f "$tp_dir/lib" ]`, "tp_write " + shell.Bytes([]byte(run)) + ` >"$tp_f.run"`}
-	if t.stage != "" {
-		steps = append(steps, t.stage)
+	run := fmt.Sprintf("tp_kind=%s tp_shell='%s' tp_shelter=%s tp_sudo=%s tp_errors=%s tp_terminal=%s tp_check=%s tp_linger=%s tp_next=\ntp_body() {\n%s\n}\n",
+		t.kind, h.shellFor(t), flag(t.sheltered), sudo, errorsGo, flag(t.terminal), flag(t.guarded), flag(t.linger), t.body)
+	steps := append([]string{"tp_prepare " + t.id + " " + shell.Bytes([]byte(run))}, t.prepare...)
+	if errorsGo == "spooled" && t.kind != kindDetach {
+		steps = append(steps, "tp_prepare_spool")
 	}
-	if t.settings != "" {
-		steps = append(steps, "{ "+t.settings+`; } >>"$tp_f.run"`)
-	}
-	if errorsGo == "spooled" || t.kind == kindDetach {
-		steps = append(steps, `true >"$tp_f.out"`, `true >"$tp_f.err"`)
-	}
-	return `tp_f=$tp_dir/` + t.id + "; " + strings.Join(steps, " && ") + ` && true >"$tp_f.go" || { tp_forget "$tp_f"; false; }`
+	return strings.Join(steps, " && ") + "; tp_release $?"
 }
 
 func flag(set bool) string {

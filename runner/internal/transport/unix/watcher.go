@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"tfprov/runner/internal/transport"
@@ -30,6 +31,8 @@ type watcher struct {
 	abort   context.CancelCauseFunc
 	helpers sync.WaitGroup
 	begun   chan struct{}
+	// writes counts the pieces of output.
+	writes atomic.Int64
 
 	mu sync.Mutex
 	// out is where each stream goes while the body runs, and nil before and after.
@@ -113,7 +116,7 @@ func needsTerminal(said string) bool {
 // awaitStart bounds the wait for the start, and feeds the task after it.
 func (w *watcher) awaitStart() {
 	control := w.host.control
-	timer := time.NewTimer(control.patience)
+	timer := time.NewTimer(control.answerLimit)
 	defer timer.Stop()
 	for answered, dead := w.staged.answered, control.dead; ; {
 		select {
@@ -126,7 +129,7 @@ func (w *watcher) awaitStart() {
 		case <-dead:
 			w.abort(control.err)
 		case <-timer.C:
-			w.abort(fmt.Errorf("the host did not start the script in %s", control.patience))
+			w.abort(fmt.Errorf("the host did not start the script in %s", control.answerLimit))
 		case <-w.begun:
 			if w.stdin == nil {
 				return
@@ -148,6 +151,7 @@ func (w *watcher) stream(n int) io.Writer {
 		if out == nil {
 			out = &w.noise
 		}
+		w.writes.Add(1)
 		_, err := out.Write(p)
 		return w.stopOn(err)
 	}, func(m marker) error {
@@ -209,24 +213,14 @@ func (w *watcher) onStart(stream int, m marker) {
 	if w.task.trail != nil {
 		w.task.trail.Process = strings.Join(m.values(), " ")
 	}
-	if w.typing {
-		w.helpers.Go(w.typeEOF)
-	}
-	close(w.begun)
-}
-
-// typeEOF presses Ctrl-D again and again, since each ends only one read.
-func (w *watcher) typeEOF() {
-	ticker := time.NewTicker(500 * time.Millisecond)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-w.ctx.Done():
-			return
-		case <-ticker.C:
-			_ = w.channel.Send(w.ctx, strings.NewReader("\x04"), false)
+	if w.task.terminal {
+		k := &keyboard{control: w.host.control, channel: w.channel, warn: w.host.warn, writes: &w.writes, script: strings.Join(m.values(), " ")}
+		w.helpers.Go(func() { k.attend(w.ctx) })
+		if w.typing {
+			w.helpers.Go(func() { k.repeatEOF(w.ctx) })
 		}
 	}
+	close(w.begun)
 }
 
 // onPrompt answers sudo. Its prompt is on its command line, where a script

@@ -75,7 +75,7 @@ func (h *host) greet(ctx context.Context, record string, readOnly bool) (transpo
 		if s, err = h.beginSession(ctx); err != nil {
 			return facts, err
 		}
-		req.add("session", s.name)
+		req.add("session", s.name).add("holder", cmp.Or(h.login.Holder, h.login.Run))
 	}
 	var busy error
 	f, err := h.ask(ctx, sendFacts, req, "status", func(f frame) {

@@ -41,15 +41,26 @@ tp_alive() {
 tp_running() {
 	tp_pid='' tp_since=''
 	[ ! -e "$1.rc" ] || return 1
-	{ read -r tp_pid tp_since <"$1.pid"; } 2>/dev/null
+	tp_claimant "$1"
 	tp_alive "$tp_pid" "$tp_since"
+}
+
+# tp_claimant reads the claim of script $1. Earlier releases named it ID.pid.
+tp_claimant() {
+	{ read -r tp_pid tp_since <"$1.claim" || read -r tp_pid tp_since <"$1.pid"; } 2>/dev/null
+}
+
+# tp_evidence sets $tp_best to whichever of a script's two sets of files knows more.
+tp_evidence() {
+	tp_best=$1
+	if [ ! -s "$1.rc" ] && [ -s "$2.claim" ]; then tp_best=$2; fi
 }
 
 # tp_claim writes $2 to the claim of script $1. Only one caller ever succeeds:
 # the script as it starts, or a later login that bars it.
 tp_claim() {
 	set -C
-	{ echo "$2" >"$1.pid"; } 2>/dev/null
+	{ echo "$2" >"$1.claim"; } 2>/dev/null
 	set -- $?
 	set +C
 	return "$1"
@@ -60,6 +71,13 @@ tp_forget() {
 	# shellcheck disable=SC1090
 	[ ! -f "$1.rm" ] || . "$1.rm"
 	rm -f "$1.go" "$1.run" "$1.sh" "$1.ps1" "$1.in" "$1.rm"
+}
+
+# tp_unbury removes the private directory if a mount now hides it, which only a
+# shell that stands beside it can do. It fails if there is no need.
+tp_unbury() {
+	[ -n "$tp_dir" ] && [ -d "./${tp_dir##*/}" ] && ! [ "./${tp_dir##*/}" -ef "$tp_dir" ] || return 1
+	rm -rf "./${tp_dir##*/}"
 }
 
 # tp_phase sets $tp_state to starting, running or stopping, and $tp_due to the
@@ -117,10 +135,10 @@ tp_nologin() {
 # not older than this one. Mostly there are none, and nothing is forked.
 tp_recent() {
 	set --
-	for tp_file in /etc/passwd /etc/group /etc/environment /etc/default/locale /etc/login.defs /etc/pam.d \
-		/etc/pam.d/sshd /etc/security/limits.conf /etc/security/limits.d /etc/security/limits.d/* \
-		/etc/security/pam_env.conf /etc/login.conf /etc/ssh/sshd_config /etc/ssh/sshd_config.d \
-		/etc/ssh/sshd_config.d/* "$HOME/.pam_environment"; do
+	for tp_file in /etc/passwd /etc/group /etc/nsswitch.conf /etc/environment /etc/default/locale /etc/locale.conf \
+		/etc/login.defs /etc/login.conf /etc/pam.d /etc/pam.d/* /etc/security/*.conf /etc/security/limits.d \
+		/etc/security/limits.d/* /etc/ssh/sshd_config /etc/ssh/sshd_config.d /etc/ssh/sshd_config.d/* \
+		"$HOME/.pam_environment"; do
 		if [ -e "$tp_file" ] && ! [ "$tp_dir/lib" -nt "$tp_file" ]; then set -- "$@" "$tp_file"; fi
 	done
 	tp_sum=''

@@ -4,10 +4,15 @@
 # A directory is named .tfprov-RUN-LOGIN. It holds "lib", "owner" (this shell and machine),
 # "lease" (when tfprov was last heard), "closed" (nothing more may start from
 # it) and the files of each script. Claims outlive a lost login, as evidence.
+#
+# Scripts tidy /tmp and mount things over it, and over /home. So $tp_dir has a
+# twin in the home directory, $tp_twin, with a second copy of every claim and
+# status. Where there can be none, $tp_twin is $tp_dir.
 
+# tp_hello takes the boot of tfprov's own machine, and a name for a host that has no ID.
 tp_hello() {
 	umask 077
-	tp_dir='' tp_record='' tp_lock='' tp_print='' tp_systemd='' tp_init=''
+	tp_start=$PWD tp_dir='' tp_twin='' tp_record='' tp_lock='' tp_print='' tp_systemd='' tp_init=''
 	[ -z "${KSH_VERSION-}" ] || case $(type printf) in *builtin*) ;; *) tp_print=1 ;; esac
 	! command -v systemctl >/dev/null 2>&1 || tp_systemd=1
 
@@ -25,8 +30,9 @@ tp_hello() {
 		cat /var/lib/dbus/machine-id || sysctl -n kern.hostuuid || sysctl -n hw.uuid ||
 			ioreg -rd1 -c IOPlatformExpertDevice | grep IOPlatformUUID
 	} 2>/dev/null | tr -cd '0-9A-Za-z-')
-	tp_machine=$tp_value
-	tp_say machine "$tp_machine"
+	tp_say machine "$tp_value"
+	case $tp_value in '' | *[!0-9A-Za-z-]*) tp_machine=$2 ;; *) tp_machine=$tp_value ;; esac
+	[ ! -x /bin/bash ] || tp_say bash
 	tp_birth $$
 	tp_me="$$ $tp_born"
 	tp_status
@@ -45,7 +51,7 @@ tp_clock() {
 
 tp_renew() {
 	tp_clock
-	{ echo "$tp_now" >"$tp_dir/lease"; } 2>/dev/null
+	for tp_each in "$tp_dir" "$tp_twin"; do echo "$tp_now" >"$tp_each/lease"; done 2>/dev/null
 }
 
 # tp_heard tests whether tfprov renewed directory $1 in the last $2 seconds.
@@ -55,33 +61,57 @@ tp_heard() {
 	[ $((tp_now - ${tp_value:-$tp_now})) -le "$2" ]
 }
 
+# tp_found makes $tp_new, a directory named $tp_name in $1.
+tp_found() {
+	# The path goes on a command line that csh and fish must read too.
+	case $1 in *[\'\\!]* | *[[:cntrl:]]*) return 1 ;; /*) ;; *) return 1 ;; esac
+	tp_new=${1%/}/$tp_name
+	[ "$tp_new" != "$tp_twin" ] || return 0
+	mkdir -m 700 "$tp_new" || return
+	printf '%s\n' "$tp_me" "$tp_machine" >"$tp_new/owner" && return
+	rm -rf "$tp_new"
+	return 1
+}
+
 # tp_settle makes the directory .tfprov-$tp_run-$1 in the first of the other
 # arguments that takes it.
 tp_settle() {
-	tp_name=.tfprov-$tp_run-$1
+	tp_unbury
+	tp_name=.tfprov-$tp_run-$1 tp_twin=''
 	shift
+	if tp_found "$HOME" 2>/dev/null; then tp_twin=$tp_new; fi
 	for tp_base; do
-		case $tp_base in '') continue ;; /*) ;; *) tp_base=$PWD/$tp_base ;; esac
-		# The path goes on a command line that csh and fish must read too.
-		case $tp_base in *[\'\\!]* | *[[:cntrl:]]*) continue ;; esac
-		tp_new=${tp_base%/}/$tp_name
-		mkdir -m 700 "$tp_new" || continue
-		if printf '%s\n' "$tp_me" "$tp_machine" >"$tp_new/owner" && {
-			echo "tp_dir='$tp_new' tp_boot='$tp_boot' tp_systemd=$tp_systemd tp_print=$tp_print" && tp_write "$tp_lib"
-		} >"$tp_new/lib"; then
-			tp_dir=$tp_new
-			tp_renew
-			tp_recent
-			[ -z "$tp_sum" ] || echo "$tp_sum" >"$tp_dir/recent"
-			[ -z "$tp_lock" ] || echo "$tp_me $tp_dir" >"$tp_lock"
-			tp_say dir
-			printf %s "$tp_dir"
-			tp_say settled
-			return 0
+		tp_found "$tp_base" || continue
+		if tp_furnish; then
+			tp_move_in
+			return
 		fi
-		rm -rf "$tp_new"
+		[ "$tp_new" = "$tp_twin" ] || rm -rf "$tp_new"
 	done
+	[ -z "$tp_twin" ] || rm -rf "$tp_twin"
 	return 1
+}
+
+tp_furnish() {
+	{
+		echo "tp_dir='$tp_new' tp_twin='${tp_twin:-$tp_new}' tp_boot='$tp_boot' tp_systemd=$tp_systemd tp_print=$tp_print" &&
+			tp_write "$tp_lib"
+	} >"$tp_new/lib"
+}
+
+tp_move_in() {
+	tp_dir=$tp_new tp_twin=${tp_twin:-$tp_new}
+	# That is for tp_unbury, and leaves the home directory free to be unmounted.
+	cd "${tp_dir%/*}/" || return
+	tp_renew
+	tp_recent
+	[ -z "$tp_sum" ] || echo "$tp_sum" >"$tp_dir/recent"
+	[ -z "$tp_lock" ] || tp_announce
+	tp_say twin
+	printf %s "$tp_twin"
+	tp_say dir
+	printf %s "$tp_dir"
+	tp_say settled
 }
 
 # tp_close lets nothing more start from directory $1, and ends its control
@@ -92,16 +122,22 @@ tp_close() {
 	if [ "$tp_pid" != $$ ] && tp_alive "$tp_pid" "$tp_since"; then kill -9 "$tp_pid"; fi
 }
 
+# tp_at_work tests whether a script runs in one of the given directories.
+tp_at_work() {
+	for tp_each; do
+		for tp_file in "$tp_each"/*.claim "$tp_each"/*.pid; do
+			if tp_running "${tp_file%.*}"; then return 0; fi
+		done
+	done
+	return 1
+}
+
 # tp_tidy removes the scripts in directory $1, and fails if one still runs.
 tp_tidy() {
-	tp_busy=''
-	for tp_file in "$1"/*.pid; do
-		if tp_running "${tp_file%.pid}"; then tp_busy=1; fi
-	done
 	for tp_file in "$1"/*.run; do
 		if [ -f "$tp_file" ] && ! tp_running "${tp_file%.run}"; then tp_forget "${tp_file%.run}"; fi
 	done
-	[ -z "$tp_busy" ]
+	! tp_at_work "$1"
 }
 
 tp_mine() { [ -d "$1" ] && [ ! -h "$1" ] && [ -O "$1" ]; }
@@ -138,49 +174,76 @@ tp_sweep() {
 }
 
 # tp_clear removes the given directories, each as soon as no script runs in it.
+# If that is now for all of them, it also removes lock $1, which may be empty,
+# and the offers that start with $2.
 tp_clear() {
+	tp_spent=$1 tp_offers=$2
+	shift 2
+	tp_count=$#
 	for tp_old; do
 		tp_mine "$tp_old" || continue
 		tp_close "$tp_old"
-		if tp_tidy "$tp_old"; then rm -rf "$tp_old"; else true >"$tp_old/orphan"; fi
+		if tp_tidy "$tp_old"; then
+			set -- "$@" "$tp_old"
+		else
+			true >"$tp_old/orphan"
+			tp_spent=''
+		fi
 	done
+	shift "$tp_count"
+	[ -z "$tp_spent" ] || set -- "$@" "$tp_spent" "$tp_offers".*
+	[ $# = 0 ] || rm -rf "$@"
 }
 
 # tp_bye ends a login for good, given the same places as tp_sweep.
 tp_bye() {
 	trap - EXIT
-	for tp_base; do tp_clear "${tp_base:-/nonexistent}/.tfprov-$tp_run"-*; done
-	[ -n "$tp_lock" ] || return 0
-	for tp_old in "${tp_dir%-*}"-*/orphan; do [ ! -e "$tp_old" ] || return 0; done
-	rm -f "$tp_lock" "$tp_record.$tp_run".*.next
+	tp_unbury
+	tp_count=$#
+	for tp_base; do set -- "$@" "${tp_base:-/nonexistent}/.tfprov-$tp_run"-*; done
+	shift "$tp_count"
+	tp_clear "$tp_lock" "$tp_record.$tp_run" "$@"
 }
 
 # tp_gone runs when the link ends without tp_bye.
 tp_gone() {
-	[ -z "$tp_dir" ] || { tp_close "$tp_dir" && tp_tidy "$tp_dir"; } >/dev/null 2>&1
+	[ -z "$tp_dir" ] || tp_unbury || { tp_close "$tp_dir" && tp_tidy "$tp_dir"; } >/dev/null 2>&1
 }
 
-# tp_inspect bars script $1 from starting, and says what became of it. $2 and
-# $3 name its process, in case a script has deleted the files.
+# tp_inspect bars a script from starting, and says what became of it. $1 and $2
+# start the names of its two sets of files. $3 and $4 name its process, in case
+# a script has deleted both.
 tp_inspect() {
-	if [ -z "$2" ] && [ -f "${1%/*}/owner" ]; then tp_claim "$1" barred; fi
-	tp_running "$1"
-	case $?/$tp_pid in
-	0/*) tp_say fate running "$tp_pid" "$tp_since" ;;
-	*/barred) tp_say fate never ;;
-	*)
-		if [ ! -e "$1.rc" ] && tp_alive "$2" "$3"; then
-			tp_say fate running "$2" "$3"
-		elif [ -f "$1.pid" ] && [ ! -s "$1.pid" ] && [ -f "$1.run" ] && [ ! -e "${1%/*}/closed" ]; then
-			tp_say fate running
-		else
-			{ read -r tp_pid tp_since <"$1.pid"; } 2>/dev/null
-			tp_say fate over "${tp_pid:-$2}" "${tp_since:-$3}"
-			if { read -r tp_line <"$1.rc"; } 2>/dev/null; then tp_say status "$tp_line"; fi
-			tp_forget "$1"
-		fi
-		;;
-	esac
+	if [ -z "$3" ] && [ -f "${1%/*}/owner" ] && [ ! -e "$2.claim" ]; then tp_claim "$1" barred; fi
+	tp_evidence "$1" "$2"
+	if tp_running "$tp_best"; then
+		tp_say fate running "$tp_pid" "$tp_since"
+	elif [ "$tp_pid" = barred ]; then
+		tp_say fate never
+	elif [ ! -e "$tp_best.rc" ] && tp_alive "$3" "$4"; then
+		tp_say fate running "$3" "$4"
+	elif [ -f "$1.claim" ] && [ ! -s "$1.claim" ] && [ -f "$1.run" ] && [ ! -e "${1%/*}/closed" ]; then
+		tp_say fate running
+	else
+		tp_claimant "$tp_best"
+		tp_say fate over "${tp_pid:-$3}" "${tp_since:-$4}"
+		if { read -r tp_line <"$1.rc" || read -r tp_line <"$2.rc"; } 2>/dev/null; then tp_say status "$tp_line"; fi
+		tp_forget "$1"
+	fi
+}
+
+# tp_discard is tp_forget for a script's two sets of files, and for its output too.
+tp_discard() {
+	tp_forget "$1"
+	rm -f "$1.out" "$1.err" "$2.out" "$2.err"
+}
+
+# tp_modes prints the modes of the given terminals, where this user may know them.
+tp_modes() {
+	for tp_each; do
+		tp_say modes
+		(stty -a <"$tp_each") 2>/dev/null
+	done
 }
 
 tp_processes() {

@@ -1,56 +1,82 @@
 # The run record and its lock, for the control shell.
+#
+# Machines may share a home directory. The first has record NAME.json, and each
+# other one a file apart, NAME.on-MACHINE.json.
+
+# tp_locate sets $tp_record to this machine's file for record $1.
+tp_locate() {
+	tp_record=$HOME/.tfprov/$1
+	tp_apart=${tp_record%.json}.on-$tp_machine.json
+	[ ! -e "$tp_apart" ] || tp_record=$tp_apart
+}
 
 tp_read() {
-	[ -f "$HOME/.tfprov/$1" ] || return 0
+	[ -f "$tp_record" ] || return 0
 	tp_say record
-	cat "$HOME/.tfprov/$1" 2>/dev/null
+	cat "$tp_record" 2>/dev/null
 	tp_say read
 }
 
-# tp_take locks record $1. Each run announces itself in a file of its own and
-# then looks for others, so two can both give way but never both go on.
+# tp_take locks record $1 for holder $2. Each run announces itself in a file of
+# its own and then looks for others, so two can both give way but never both go
+# on. Scripts delete *.lock, which was the name in earlier releases.
 tp_take() {
-	tp_lock=$HOME/.tfprov/$1.$tp_run.lock
-	if ! { [ -d "$HOME/.tfprov" ] || mkdir -p "$HOME/.tfprov"; } || ! echo "$tp_me $tp_dir" >"$tp_lock"; then
+	tp_lock=$HOME/.tfprov/$1.$tp_run.by-$2
+	if ! { [ -d "$HOME/.tfprov" ] || mkdir -p "$HOME/.tfprov"; } || ! tp_announce; then
 		rm -f "$tp_lock" 2>/dev/null
 		tp_lock=''
 		return 1
 	fi
-	for tp_other in "$HOME/.tfprov/$1".*.lock; do
-		[ "$tp_other" != "$tp_lock" ] || continue
-		{ read -r tp_pid tp_since tp_where <"$tp_other"; } 2>/dev/null || continue
-		if tp_holds; then
+	for tp_other in "$HOME/.tfprov/$1".*.by-* "$HOME/.tfprov/$1".*.lock; do
+		if [ "$tp_other" = "$tp_lock" ] || ! tp_read_lock; then
+			continue
+		elif [ "${tp_since%/*}" != "$tp_boot" ] && [ "$tp_whose" != "$tp_machine" ]; then
+			tp_say neighbour
+		elif [ "${tp_other##*.}" = "by-$2" ]; then
+			continue
+		elif tp_holds; then
 			tp_say busy "$tp_pid"
 			rm -f "$tp_lock"
 			tp_lock=''
 			return 0
+		else
+			tp_stem=${tp_other%.*}
+			tp_clear "$tp_other" "$tp_record.${tp_stem##*.}" "${tp_where%-*}"-* "${tp_elsewhere%-*}"-*
 		fi
-		case $tp_where in */.tfprov-*-*) tp_clear "${tp_where%-*}"-* ;; esac
-		rm -f "$tp_other" "${tp_other%.lock}".*.next
 	done
-	tp_record=$HOME/.tfprov/$1
+	return 0
 }
 
-# tp_holds tests the lock that tp_take has just read. A control shell alone
-# proves little: it lives on for hours when its link has died in silence.
+tp_announce() { printf '%s\n' "$tp_me $tp_twin" "$tp_dir" "$tp_machine" >"$tp_lock"; }
+
+# tp_read_lock reads lock $tp_other. One from an earlier release has a single line.
+tp_read_lock() {
+	{
+		read -r tp_pid tp_since tp_where || return
+		read -r tp_elsewhere || tp_elsewhere=$tp_where
+		read -r tp_whose || tp_whose=$tp_machine
+	} 2>/dev/null <"$tp_other" || return
+	case $tp_where in */.tfprov-*-*) ;; *) return 1 ;; esac
+	case $tp_elsewhere in */.tfprov-*-*) ;; *) return 1 ;; esac
+}
+
+# tp_holds tests the lock that has just been read. A control shell alone proves
+# little: it lives on for hours when its link has died in silence.
 tp_holds() {
 	if tp_alive "$tp_pid" "$tp_since" && tp_heard "$tp_where" 90; then return 0; fi
-	for tp_file in "${tp_where%-*}"-*/*.pid; do
-		if tp_running "${tp_file%.pid}"; then return 0; fi
-	done
+	tp_at_work "${tp_where%-*}"-* "${tp_elsewhere%-*}"-*
+}
+
+# tp_draft writes record $2 to a file that ends in $1, to be renamed into place.
+tp_draft() {
+	tp_write "$2" >"$tp_record.$tp_run.$1" && return
+	rm -f "$tp_record.$tp_run.$1"
 	return 1
 }
 
-# tp_offer writes record $2 where script $1 can rename it into place.
-tp_offer() {
-	tp_write "$2" >"$tp_record.$tp_run.$1.next" && return
-	rm -f "$tp_record.$tp_run.$1.next"
-	return 1
-}
-
-# tp_withdraw keeps earlier scripts from storing what they were offered.
+# tp_withdraw keeps earlier scripts, of any login, from storing what they were offered.
 tp_withdraw() {
-	set -- "$tp_record.$tp_run".*.next
+	set -- "$tp_record".*.next
 	[ ! -e "$1" ] || rm -f "$@"
 }
 
@@ -58,7 +84,7 @@ tp_withdraw() {
 # would otherwise vouch for a host that has since changed.
 tp_store() {
 	tp_withdraw
-	tp_offer new "$1" && mv -f "$tp_record.$tp_run.new.next" "$tp_record" && return
+	tp_draft new "$1" && mv -f "$tp_record.$tp_run.new" "$tp_record" && return
 	rm -f "$tp_record"
 	return 1
 }

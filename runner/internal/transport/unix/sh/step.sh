@@ -1,6 +1,8 @@
 # Runs one script or job, as "sh lib ID". The control shell stages ID.run, which
 # defines tp_body and these:
 #   tp_kind      script; detach, for a resumable script; job, for tfprov's own work
+#   tp_shell     the command that runs this file
+#   tp_shelter   set if the loss of the link must not harm the script
 #   tp_sudo      empty, "quiet", or "prompt" if tfprov has a password to give
 #   tp_errors    where stderr goes: merged, split, or spooled until the end
 #   tp_terminal  set if the body should get the PTY
@@ -20,7 +22,50 @@ tp_outer() {
 		read -r tp_line && [ -f "$tp_f.go" ] || exit 1
 	fi
 	# shellcheck disable=SC1090
-	. "$tp_f.run"
+	. "$tp_f.run" || exit
+	tp_start=$PWD
+	# That is for tp_unbury, and leaves the home directory free to be unmounted.
+	[ "$tp_kind" = job ] || cd "${tp_dir%/*}/" || exit
+	if [ -n "$tp_shelter" ] && [ -t 0 ]; then tp_take_shelter; else tp_serve; fi
+}
+
+# tp_take_shelter keeps the script off the server's terminal, which dies with
+# the link. Whatever prints there then fails, and sudo hangs up on its command.
+# shellcheck disable=SC2086
+tp_take_shelter() {
+	export tp_start
+	# Only a util-linux whose script loses no output has this option.
+	if script -E never -V </dev/null >/dev/null 2>&1; then
+		tp_size=$(stty size) tp_login_shell=${SHELL-}
+		export tp_size tp_login_shell
+		stty raw
+		exec 3<&0
+		# Open for writing too, the input never ends, which script would pass on as a key.
+		(cat <&3 2>/dev/null &) | SHELL=${tp_shell%% *} script -q -E never \
+			-c "exec $tp_shell '$tp_dir/lib' $tp_tag tp_sheltered" /dev/null 0<>/dev/stdin 2>/dev/null 3<&- | tp_relay
+	elif command -v setsid >/dev/null 2>&1 && ! tp_sudo_needs_terminal; then
+		setsid $tp_shell "$tp_dir/lib" "$tp_tag" tp_sheltered 2>&1 | tp_relay
+	else
+		tp_sheltered
+	fi
+}
+
+tp_sudo_needs_terminal() {
+	case $(LC_ALL=C setsid sudo -n -l 2>&1 </dev/null) in *'have a tty'*) ;; *) return 1 ;; esac
+}
+
+tp_sheltered() {
+	if [ -n "${tp_size-}" ]; then
+		stty rows "${tp_size% *}" cols "${tp_size#* }"
+		SHELL=$tp_login_shell
+	fi
+	set -- "$tp_start"
+	unset tp_start tp_size tp_login_shell
+	tp_start=$1
+	tp_serve
+}
+
+tp_serve() {
 	tp_birth $$
 	tp_owner="$$ $tp_born"
 	[ "$tp_errors" = split ] || exec 2>&1
@@ -49,12 +94,13 @@ tp_relay() {
 	exec cat >/dev/null
 }
 
-# tp_endure keeps this shell alive to clean up. Children get the signals as usual.
-tp_endure() { trap : HUP INT PIPE TERM; }
+# tp_survive_signals keeps this shell alive to clean up. Children get the signals as usual.
+tp_survive_signals() { trap : HUP INT PIPE TERM; }
 
 tp_attend() {
-	tp_endure
-	set -- /bin/sh "$tp_dir/lib" "$tp_tag" tp_inner "$tp_owner" "$HOME"
+	tp_survive_signals
+	# shellcheck disable=SC2086
+	set -- $tp_shell "$tp_dir/lib" "$tp_tag" tp_as_root "$tp_start" "$tp_owner" "$HOME"
 	if [ -z "$tp_sudo" ] || [ "$(id -u)" = 0 ]; then
 		tp_inner
 	elif ! command -v sudo >/dev/null 2>&1; then
@@ -68,7 +114,7 @@ tp_attend() {
 }
 
 tp_end() {
-	if [ -f "$tp_f.go" ] && ! { [ "$tp_kind" = detach ] && [ -e "$tp_f.pid" ]; }; then tp_forget "$tp_f"; fi
+	if [ -f "$tp_f.go" ] && ! { [ "$tp_kind" = detach ] && [ -e "$tp_f.claim" ]; }; then tp_forget "$tp_f"; fi
 	tp_recent
 	{ read -r tp_line <"$tp_dir/recent"; } 2>/dev/null || tp_line=''
 	if [ "$tp_line" = "$tp_sum" ]; then tp_login=same; else tp_login=changed; fi
@@ -94,6 +140,15 @@ tp_foreground() {
 	fi
 }
 
+tp_as_root() {
+	tp_start=$1 tp_owner=$2
+	# In the paths of a transfer, "~" is the login's home.
+	[ "$tp_kind" != job ] || HOME=$3
+	# sudo may have made a terminal of its own, whose modes the control shell must see.
+	if [ -n "$tp_terminal" ] && [ -t 0 ] && [ -n "${SUDO_UID-}" ]; then chown "$SUDO_UID" /dev/stdin 2>/dev/null; fi
+	tp_inner
+}
+
 tp_inner() {
 	if [ "$tp_kind" = detach ]; then
 		tp_detach
@@ -103,6 +158,7 @@ tp_inner() {
 		if [ /bin/sh -ef /bin/busybox ] || [ /bin/sh -ef /usr/bin/busybox ] || ! stty -icanon min 0 time 0 2>/dev/null; then
 			tp_say typing
 		fi
+		export PAGER=cat GIT_PAGER=cat
 		tp_perform
 	elif [ -f "$tp_f.in" ]; then
 		tp_perform <"$tp_f.in"
@@ -119,19 +175,24 @@ tp_begin() {
 		[ ! -e "$tp_dir/closed" ]
 		return
 	fi
-	if [ -n "$tp_sudo" ]; then
-		(umask 022 && tp_claim "$tp_f" "$tp_owner")
-	else
-		tp_claim "$tp_f" "$tp_owner"
-	fi || return 1
+	if [ -n "$tp_sudo" ]; then (umask 022 && tp_take_claim); else tp_take_claim; fi
+}
+
+tp_take_claim() {
+	tp_claim "$tp_f" "$tp_owner" || return
 	# A login that closed the directory just now may have removed the script.
-	[ -e "$tp_dir/closed" ] || return 0
-	echo barred >"$tp_f.pid"
-	return 1
+	if [ -e "$tp_dir/closed" ]; then
+		echo barred >"$tp_f.claim"
+		return 1
+	fi
+	tp_claim "$tp_t" "$tp_owner"
+	# The environment is in memory by now, and need not outlast a crash on the disk.
+	{ true >"$tp_f.run"; } 2>/dev/null
+	return 0
 }
 
 tp_perform() {
-	tp_endure
+	tp_survive_signals
 	tp_begin || return
 	[ "$tp_errors" != split ] || tp_say start >&2
 	tp_say start "$tp_owner"
@@ -147,26 +208,40 @@ tp_perform() {
 
 # tp_work runs the body with descriptor 4 as its stderr, and settles its affairs.
 tp_work() {
-	tp_blind=''
-	[ ! -t 0 ] || tp_blind=blind
+	tp_terminal_lost=''
+	[ ! -t 1 ] || tp_terminal_lost=terminal-lost
 	# This shell's own "Killed" is not the script's output.
 	{
-		(tp_body 2>&4 4>&-)
+		(tp_launch 2>&4 4>&-)
 		tp_code=$? tp_stored=''
 		[ -z "$tp_linger" ] || tp_nap 0.25
 		# Once the terminal is gone, whatever prints fails, and the status proves little.
-		[ ! -t 0 ] || tp_blind=''
+		[ ! -t 1 ] || tp_terminal_lost=''
 		umask 022
 		[ -z "$tp_next" ] || tp_promote
 		tp_forget "$tp_f"
-		[ "$tp_kind" = job ] || echo "$tp_code $tp_blind" >"$tp_f.rc"
-		[ ! -e "$tp_dir/orphan" ] || rm -rf "$tp_dir"
+		[ "$tp_kind" = job ] || tp_leave_status
+		for tp_each in "$tp_dir" "$tp_twin"; do [ ! -e "$tp_each/orphan" ] || rm -rf "$tp_each"; done
 	} 2>/dev/null
+}
+
+tp_launch() {
+	if [ "$tp_kind" != job ]; then
+		cd "$tp_start" 2>/dev/null || cd /
+		unset OLDPWD
+	fi
+	tp_body
+}
+
+tp_leave_status() {
+	if tp_unbury && [ "${tp_script%/*}" = "${tp_dir%/*}" ]; then rm -f "./${tp_script##*/}"; fi
+	echo "$tp_code $tp_terminal_lost" >"$tp_f.rc"
+	[ "$tp_t" = "$tp_f" ] || echo "$tp_code $tp_terminal_lost" >"$tp_t.rc"
 }
 
 tp_promote() {
 	case " $tp_codes " in
-	*" $tp_code "*) [ -z "$tp_blind" ] && [ -f "$tp_next.next" ] && mv -f "$tp_next.next" "$tp_record" && tp_stored=stored ;;
+	*" $tp_code "*) [ -z "$tp_terminal_lost" ] && [ -f "$tp_next.next" ] && mv -f "$tp_next.next" "$tp_record" && tp_stored=stored ;;
 	*)
 		case $tp_code in
 		129 | 137 | 143) ;;
@@ -179,29 +254,38 @@ tp_promote() {
 
 # tp_detach starts the script outside the session, and waits until it is safe there.
 tp_detach() {
-	set -- /bin/sh "$tp_dir/lib" "$tp_tag" tp_detached
+	# shellcheck disable=SC2086
+	set -- $tp_shell "$tp_dir/lib" "$tp_tag" tp_detached "$tp_start"
 	if command -v setsid >/dev/null 2>&1; then set -- setsid "$@"; else set -- nohup "$@"; fi
 	# A shell's background job ignores these signals, and so would all that the script starts.
 	! env --default-signal=INT,QUIT true 2>/dev/null || set -- env --default-signal=INT,QUIT "$@"
 	"$@" </dev/null >/dev/null 2>&1 &
-	until [ -s "$tp_f.pid" ] || ! kill -0 $! 2>/dev/null; do tp_nap 0.01; done
-	{ read -r tp_owner <"$tp_f.pid"; } 2>/dev/null && [ "$tp_owner" != barred ] || return
-	tp_say start "$tp_owner"
+	until [ -s "$tp_f.claim" ] || [ -s "$tp_t.claim" ] || ! kill -0 $! 2>/dev/null; do tp_nap 0.01; done
+	tp_claimant "$tp_f" || tp_claimant "$tp_t" || return
+	[ "$tp_pid" != barred ] || return
+	tp_say start "$tp_pid" "$tp_since"
 	tp_say exit 0
 }
 
 tp_detached() {
 	tp_birth $$
-	tp_owner="$$ $tp_born"
-	exec >>"$tp_f.out"
-	if [ "$tp_errors" = merged ]; then exec 4>&1; else exec 4>>"$tp_f.err"; fi
+	tp_start=$1 tp_owner="$$ $tp_born"
+	# On a network disk, root may be unable to write in the home directory.
+	for tp_log in "$tp_t" "$tp_f"; do
+		(umask 022 && true >>"$tp_log.err" && true >>"$tp_log.out") && break
+	done
+	exec >>"$tp_log.out"
+	if [ "$tp_errors" = merged ]; then exec 4>&1; else exec 4>>"$tp_log.err"; fi
 	tp_begin && tp_work
 }
 
-tp_tag=$1 tp_f=$tp_dir/$1 tp_owner=${3-}
-tp_endure
-# shellcheck disable=SC1090
-[ $# = 1 ] || . "$tp_f.run"
-# In the paths of a transfer, "~" is the login's home, also under sudo.
-if [ $# = 4 ] && [ "$tp_kind" = job ]; then HOME=$4; fi
-"${2:-tp_outer}"
+# This file runs itself again under sudo, setsid and script, as "sh lib ID FUNCTION ARGUMENT...".
+tp_tag=$1 tp_f=$tp_dir/$1 tp_t=$tp_twin/$1
+shift
+tp_survive_signals
+if [ $# = 0 ]; then
+	tp_outer
+else
+	# shellcheck disable=SC1090
+	. "$tp_f.run" && "$@"
+fi

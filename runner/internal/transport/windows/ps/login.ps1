@@ -24,6 +24,7 @@ function Enter-Session([string]$record) {
         $sessions = [IO.Directory]::GetDirectories((Get-WorkFolder))
         foreach ($session in $sessions) {
             if (-not $record -or (Test-OwnRun $session)) { continue }
+            if ((Read-Note $session holder) -ceq (Get-Field holder)) { continue }
             $holder = Find-Holder $session $record
             if ($holder) { return $holder }
         }
@@ -33,7 +34,10 @@ function Enter-Session([string]$record) {
             if ($own -and (Read-Note $session record) -eq $record) { Remove-Path (Join-Name $session record) }
             try { Clear-Session $session $own } catch { }
         }
-        if ($record) { Write-Note (Get-SessionFolder) record $record }
+        if ($record) {
+            Write-Note (Get-SessionFolder) holder (Get-Field holder)
+            Write-Note (Get-SessionFolder) record $record
+        }
     } finally { $lock.Dispose() }
 }
 
