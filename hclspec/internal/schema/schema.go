@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"tfprov/hclspec/kinds"
 	"tfprov/hclspec/plan"
 )
 
@@ -23,9 +24,6 @@ var (
 	flag     = cty.Bool
 	number   = cty.Number
 	duration = cty.String
-	texts    = cty.List(cty.String)
-	codes    = cty.List(cty.Number)
-	mapping  = cty.Map(cty.String)
 )
 
 // Connection serves connection and reconnect blocks.
@@ -49,42 +47,31 @@ var Credentials = []string{
 	"bastion_password", "bastion_private_key", "proxy_user_password",
 }
 
-var (
-	everyStep = Arguments{
-		"name": text, "enabled": flag, "timeout": duration, "max_retries": number,
-		"retry_delay": duration, "pause_before": duration, "pause_after": duration,
-	}
-	everyExec = Arguments{
-		"environment": mapping, "interpreter": texts, "valid_exit_codes": codes,
-		"capture": text, "capture_sensitive": flag, "capture_rerun": flag,
-	}
-	everyReboot = Arguments{
-		"reboot_command": text, "reboot_timeout": duration, "test_command": text, "boot_id_command": text,
-	}
-)
+var types = map[kinds.Type]cty.Type{
+	kinds.Text: text, kinds.Flag: flag, kinds.Number: number, kinds.Duration: duration,
+	kinds.Texts: cty.List(cty.String), kinds.Codes: cty.List(cty.Number), kinds.Mapping: cty.Map(cty.String),
+}
 
-// Provisioners holds each kind's arguments, but for [Keywords].
-var Provisioners = map[plan.Kind]Arguments{
-	plan.KindRemoteExec: union(everyStep, everyExec, everyReboot, Arguments{
-		"inline": texts, "script": text, "scripts": texts,
-		"errexit": flag, "pty": flag, "resumable": flag, "sudo": flag,
-		"allow_missing_exit_status": flag, "expect_disconnect": flag, "disconnect_timeout": duration,
-		"reboot": text, "reboot_exit_codes": codes, "max_reboots": number,
-	}),
-	plan.KindLocalExec: union(everyStep, everyExec, Arguments{
-		"command": text, "working_dir": text, "quiet": flag,
-	}),
-	plan.KindFile: union(everyStep, Arguments{
-		"source": text, "content": text, "destination": text, "direction": text,
-		"sudo": flag, "permissions": text, "owner": text, "group": text,
-	}),
-	plan.KindReboot: union(everyStep, everyReboot, Arguments{"if_required": flag, "local_command": text}),
-	plan.KindWait:   union(everyStep, Arguments{"cloud_init": flag, "command": text, "interval": duration}),
+// Provisioners holds each kind's arguments, but for the Keywords, which all kinds share.
+var Provisioners, Keywords = provisioners()
+
+func provisioners() (map[plan.Kind]Arguments, []string) {
+	all, keywords := map[plan.Kind]Arguments{}, Arguments{}
+	for _, kind := range kinds.All() {
+		all[kind] = Arguments{}
+		for _, argument := range kinds.Arguments(kind) {
+			if argument.Type == kinds.Keyword {
+				keywords[argument.Name] = cty.NilType
+			} else {
+				all[kind][argument.Name] = types[argument.Type]
+			}
+		}
+	}
+	return all, keywords.Names()
 }
 
 // The arguments of the blocks whose values have no one type.
 var (
-	Keywords   = []string{"on_failure", "when"}
 	Variable   = []string{"default", "description", "ephemeral", "nullable", "sensitive", "type"}
 	Settings   = []string{"project"}
 	Validation = []string{"condition", "error_message"}
@@ -128,12 +115,4 @@ func Body(arguments []string, blocks ...hcl.BlockHeaderSchema) *hcl.BodySchema {
 		s.Attributes = append(s.Attributes, hcl.AttributeSchema{Name: name})
 	}
 	return s
-}
-
-func union(parts ...Arguments) Arguments {
-	all := Arguments{}
-	for _, part := range parts {
-		maps.Copy(all, part)
-	}
-	return all
 }

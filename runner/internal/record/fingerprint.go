@@ -5,13 +5,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"hash"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
+	"tfprov/hclspec/kinds"
 	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/transport/files"
 )
@@ -31,20 +30,19 @@ func (f *Fingerprinter) Step(ctx context.Context, step *plan.Step) (string, erro
 	if cwd, err := os.Getwd(); err == nil && len(cwd) > len(filepath.VolumeName(cwd))+1 {
 		d.local = strings.NewReplacer(cwd, "\x00", filepath.ToSlash(cwd), "\x00")
 	}
+	arguments := kinds.Arguments(step.Kind)
 	field(d, "kind", step.Kind)
-	field(d, "disabled", step.Disabled)
 	var err error
 	switch {
+	case arguments == nil:
+		err = fmt.Errorf("there is no provisioner of the kind %q", step.Kind)
 	case step.Disabled:
+		// It has no other argument.
+		field(d, "disabled", true)
 	case step.Pending != nil:
-		field(d, "pending", d.anywhere(step.Pending.Identity))
-		for _, name := range step.Pending.Files {
-			if err = f.tree(ctx, d, &plan.File{Source: name}); err != nil {
-				break
-			}
-		}
+		err = f.pending(ctx, d, step.Pending)
 	default:
-		err = f.arguments(ctx, d, step)
+		err = f.arguments(ctx, d, step, arguments)
 	}
 	return string(d.Sum(nil)), err
 }
@@ -62,104 +60,54 @@ func (d digest) anywhere(text string) string {
 	return d.local.Replace(text)
 }
 
-// field leaves out a zero value, so that a later release can add arguments
-// without changing the fingerprints of steps that do not use them.
+// field leaves out a zero value.
 func field[T comparable](d digest, name string, value T) {
 	if value != *new(T) {
 		fmt.Fprintf(d, "%s=%q\n", name, fmt.Sprint(value))
 	}
 }
 
-func list[T comparable](d digest, name string, values []T) {
-	for _, value := range values {
-		fmt.Fprintf(d, "%s+%q\n", name, fmt.Sprint(value))
-	}
-}
-
-func (d digest) environment(env map[string]string) {
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		field(d, "environment", name+"="+d.anywhere(env[name]))
-	}
-}
-
-func (d digest) reboot(o plan.RebootOptions) {
-	field(d, "reboot_command", o.Command)
-	field(d, "test_command", o.TestCommand)
-	field(d, "boot_id_command", o.BootIDCommand)
-}
-
-// arguments adds those that change what a step does. Timeouts, pauses and
-// retries only change how long it may take.
-func (f *Fingerprinter) arguments(ctx context.Context, d digest, step *plan.Step) error {
-	field(d, "on_failure", step.ContinueOnFailure)
-	if step.Capture != nil {
-		field(d, "capture", step.Capture.Name)
-	}
-	switch step.Kind {
-	case plan.KindRemoteExec:
-		return d.remoteExec(step.RemoteExec)
-	case plan.KindFile:
-		return f.file(ctx, d, step.File)
-	case plan.KindLocalExec:
-		x := step.LocalExec
-		field(d, "command", d.anywhere(x.Command))
-		field(d, "interpreter", d.anywhere(strings.Join(x.Interpreter, "\x01")))
-		field(d, "working_dir", d.anywhere(x.WorkingDir))
-		list(d, "valid_exit_codes", x.ValidExitCodes)
-		d.environment(x.Environment)
-	case plan.KindReboot:
-		field(d, "if_required", step.Reboot.IfRequired)
-		field(d, "local_command", d.anywhere(step.Reboot.LocalCommand))
-		d.reboot(step.Reboot.Options)
-	case plan.KindWait:
-		field(d, "cloud_init", step.Wait.CloudInit)
-		field(d, "command", step.Wait.Command)
-	}
-	return nil
-}
-
-func (d digest) remoteExec(x *plan.RemoteExec) error {
-	list(d, "inline", x.Inline)
-	list(d, "interpreter", x.Interpreter)
-	list(d, "valid_exit_codes", x.ValidExitCodes)
-	list(d, "reboot_exit_codes", x.RebootExitCodes)
-	for _, name := range slices.Sorted(maps.Keys(x.Environment)) {
-		field(d, "environment", name+"="+x.Environment[name])
-	}
-	field(d, "errexit", x.Errexit)
-	field(d, "pty", x.PTY)
-	field(d, "resumable", x.Resumable)
-	field(d, "sudo", x.Sudo)
-	field(d, "allow_missing_exit_status", x.AllowMissingExitStatus)
-	field(d, "expect_disconnect", x.ExpectDisconnect)
-	field(d, "reboot", x.Reboot)
-	d.reboot(x.RebootOptions)
-	for _, name := range x.Scripts {
-		text, err := os.ReadFile(name)
-		if err != nil {
+func (f *Fingerprinter) pending(ctx context.Context, d digest, pending *plan.Pending) error {
+	field(d, "pending", d.anywhere(pending.Identity))
+	for _, name := range pending.Files {
+		if err := f.tree(ctx, d, &plan.File{Source: name}); err != nil {
 			return err
 		}
-		// A checkout with other line endings runs the same script.
-		field(d, "script", "+"+strings.ReplaceAll(string(text), "\r\n", "\n"))
 	}
 	return nil
 }
 
-func (f *Fingerprinter) file(ctx context.Context, d digest, x *plan.File) error {
-	field(d, "sudo", x.Sudo)
-	field(d, "owner", x.Owner)
-	field(d, "group", x.Group)
-	field(d, "preserve", x.PreserveMode)
-	if x.Mode != nil {
-		field(d, "permissions", fmt.Sprintf("%04o", uint32(*x.Mode)))
+func (f *Fingerprinter) arguments(ctx context.Context, d digest, step *plan.Step, arguments []kinds.Argument) error {
+	for _, argument := range arguments {
+		if argument.Effects == nil {
+			continue
+		}
+		for _, effect := range argument.Effects(step) {
+			if err := f.effect(ctx, d, step, effect); err != nil {
+				return err
+			}
+		}
 	}
-	if x.Download {
-		field(d, "download", x.Source)
-		field(d, "destination", d.anywhere(x.Destination))
-		return nil
+	return nil
+}
+
+func (f *Fingerprinter) effect(ctx context.Context, d digest, step *plan.Step, e kinds.Effect) error {
+	switch e.Form {
+	case kinds.Setting:
+		field(d, e.Name, e.Value)
+	case kinds.LocalSetting:
+		field(d, e.Name, d.anywhere(e.Value))
+	case kinds.Element:
+		fmt.Fprintf(d, "%s+%q\n", e.Name, e.Value)
+	case kinds.Script:
+		text, err := os.ReadFile(e.Value)
+		// A checkout with other line endings runs the same script.
+		field(d, e.Name, "+"+strings.ReplaceAll(string(text), "\r\n", "\n"))
+		return err
+	case kinds.Upload:
+		return f.tree(ctx, d, step.File)
 	}
-	field(d, "destination", x.Destination)
-	return f.tree(ctx, d, x)
+	return nil
 }
 
 func (f *Fingerprinter) tree(ctx context.Context, d digest, x *plan.File) error {
@@ -167,7 +115,8 @@ func (f *Fingerprinter) tree(ctx context.Context, d digest, x *plan.File) error 
 	if err != nil {
 		return err
 	}
-	if field(d, "contents", source.Contents); !source.Contents {
+	field(d, "contents", source.Contents)
+	if !source.Contents {
 		field(d, "name", source.Name)
 	}
 	for _, entry := range source.Entries {
