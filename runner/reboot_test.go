@@ -278,7 +278,7 @@ func TestStatusFoundAfterADropCounts(t *testing.T) {
 			return job{config: connection(host, host) + step, on: onLine("drop", func(func()) { host.DropConnections() })}.run(t)
 		}
 		drop("exit 3", "pty = false").wantFailure("exit status 3")
-		drop("exit 3").wantOK("drop").wantNote("warning: The script exited with status 3 after it had lost its terminal")
+		drop("echo unheard && exit 3").wantFailure("exit status 3")
 		drop("echo $$ >pid; sleep 600", `timeout = "6s"`).wantFailure("timed out")
 		wantExec(t, host, "grep -s '^State:.[^Z]' /proc/$(cat pid)/status; true", "")
 	})
@@ -291,7 +291,7 @@ func TestDisconnectWithoutReboot(t *testing.T) {
 			steps := remote("echo drop; sleep 1; echo first >>order", argument) + remote("echo second >>order; cat order; rm order")
 			job{config: connection(host, host) + steps, on: onLine("drop", func(func()) { host.DropConnections() })}.
 				run(t).wantOK("drop", "first", "second").wantNoWarning()
-			provision(t, host, remote("kill -9 $PPID", argument), remote("touch next")).wantNoWarning()
+			provision(t, host, remote("kill -9 $PPID", argument), remote("touch next")).wantOK().wantNote("warning: The script was killed")
 			wantExec(t, host, "ls; rm next", "next")
 		}
 		provision(t, host, remote("true", "expect_disconnect = true", "disconnect_timeout = 1"), remote("echo next")).

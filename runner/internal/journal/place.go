@@ -229,5 +229,8 @@ func (j *Journal) Behind(p *Place) bool {
 // LacksSuccess reports whether a place may still deny that the run has succeeded,
 // or in a destroy run may still have the record.
 func (j *Journal) LacksSuccess(p *Place) bool {
-	return j.Behind(p) && !p.finished && (j.state == nil || j.state.Finished)
+	return j.Behind(p) && !p.finished && j.Succeeded()
 }
+
+// Succeeded reports whether the run has finished its record, or is to remove it.
+func (j *Journal) Succeeded() bool { return j.phase == writing && (j.state == nil || j.state.Finished) }

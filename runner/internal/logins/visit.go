@@ -129,8 +129,10 @@ func (l *Logins) Close(ctx context.Context) {
 			l.visit(ctx, place)
 		}
 	}
-	_ = l.logOut(ctx, l.latest)
-	if l.latest.place != nil && j.LacksSuccess(l.latest.place) {
+	unconfirmed := l.logOut(ctx, l.latest) != nil
+	place := l.latest.place
+	// A login that did not end in good order has also left its files and its lock.
+	if place != nil && (j.LacksSuccess(place) || unconfirmed && j.Succeeded()) {
 		l.insist(ctx, l.latest)
 	}
 }
@@ -163,5 +165,7 @@ func (l *Logins) insist(ctx context.Context, m *member) {
 			return
 		}
 	}
-	l.config.Journal.WarnUnwritten(err)
+	if l.config.Journal.LacksSuccess(m.place) {
+		l.config.Journal.WarnUnwritten(err)
+	}
 }

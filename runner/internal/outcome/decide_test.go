@@ -25,7 +25,7 @@ func play(t *testing.T, s Script, ending Ending, w world) (verbs []Verb, last Ac
 		last = Decide(s, ending, found)
 		verbs = append(verbs, last.Do)
 		switch last.Do {
-		case Glance, Watch:
+		case Glance, SeeOff, Watch:
 			found.Host, found.Fate = w.host, w.fate
 		case TryLogin:
 			found.Reachable = answers[w.reachable]
@@ -80,10 +80,15 @@ func TestRows(t *testing.T) {
 		"repeat":             {plain, AsksForRepeat, stays, []Verb{Watch, Reboot, Await}, Action{Do: Repeat}},
 		"repeat, going down": {plain, AsksForRepeat, goesDown, []Verb{Watch, Await}, Action{Do: Repeat}},
 
+		"line, goes down":    {withLine(plain), Succeeded, goesDown, []Verb{SeeOff}, Action{Do: Succeed, Login: HostAway}},
+		"line, stays":        {withLine(plain), Succeeded, stays, []Verb{SeeOff}, Action{Do: Succeed, Because: NoDisconnect}},
+		"line, much later":   {withLine(plain), Succeeded, world{host: Scheduled}, []Verb{SeeOff}, Action{Do: Succeed, Because: RebootLeftScheduled}},
+		"line, more scripts": {Script{RebootLine: true}, Succeeded, goesDown, []Verb{SeeOff, Await}, Action{Do: Succeed}},
+
 		"allow, success":     {allow, Succeeded, stays, []Verb{TryLogin, Watch}, Action{Do: Succeed, Login: Renew}},
 		"allow, reboot line": {withLine(allow), Succeeded, gone, []Verb{Watch, Await}, Action{Do: Succeed}},
 		"allow, rebooted":    {allow, Lost, goesDown, []Verb{TryLogin, Watch, Await}, Action{Do: Succeed}},
-		"allow, gone":        {allow, Lost, gone, []Verb{TryLogin}, Action{Do: Succeed, Login: HostAway}},
+		"allow, gone":        {allow, Lost, gone, []Verb{TryLogin}, Action{Do: Succeed, Login: HostAway, Proof: NeedsEndOrReboot}},
 		"allow, powers off":  {Script{AllowMissingExitStatus: true, PowersOff: true}, Succeeded, stays, []Verb{TryLogin}, Action{Do: Succeed, Login: HostAway}},
 		"allow, killed":      {allow, Signalled, stays, []Verb{Watch}, Action{Do: Fail, Because: BadStatus}},
 
@@ -91,14 +96,21 @@ func TestRows(t *testing.T) {
 		"expect, scheduled":     {expect, Succeeded, world{host: Scheduled}, []Verb{Watch, Await}, Action{Do: Succeed}},
 		"expect, finished":      {expect, Lost, drops(Finished), []Verb{Watch}, Action{Do: Succeed, Login: Renew}},
 		"expect, failed unseen": {expect, Lost, drops(FailedUnseen), []Verb{Watch}, Action{Do: Fail, Because: BadStatus}},
-		"expect, no terminal":   {expect, Lost, drops(FailedWithoutTerminal), []Verb{Watch}, Action{Do: Succeed, Because: StatusUntrusted, Login: Renew}},
-		"expect, still running": {expect, Lost, drops(StillRunning), []Verb{Watch}, Action{Do: Succeed, Because: LeftRunning, Login: Renew}},
-		"expect, no start":      {expect, Lost, drops(MaybeNeverRan), []Verb{Watch}, Action{Do: Succeed, Because: StartUnknown, Login: Renew}},
+		"expect, no terminal":   {expect, Lost, drops(FailedWithoutTerminal), []Verb{Watch}, Action{Do: Succeed, Because: StatusUntrusted, Login: Renew, Proof: Unprovable}},
+		"expect, hung up":       {expect, Lost, drops(HungUp), []Verb{Watch}, Action{Do: Fail, Because: WasHungUp}},
+		"expect, killed":        {expect, Lost, drops(Killed), []Verb{Watch}, Action{Do: Succeed, Because: WasKilled, Login: Renew}},
+		"expect, no status":     {expect, Lost, drops(NoStatus), []Verb{Watch}, Action{Do: Succeed, Because: LeftNoStatus, Login: Renew}},
+		"expect, still running": {expect, Lost, drops(StillRunning), []Verb{Watch}, Action{Do: Succeed, Because: LeftRunning, Login: Renew, Proof: Unprovable}},
+		"expect, no start":      {expect, Lost, drops(MaybeNeverRan), []Verb{Watch}, Action{Do: Succeed, Because: StartUnknown, Login: Renew, Proof: Unprovable}},
 		"expect, never back":    {expect, LostWithHost, gone, nil, Action{Do: Fail, Because: HostStayedAway}},
 
-		"reboot":               {always, Succeeded, stays, []Verb{Watch, Reboot, Await}, Action{Do: Succeed}},
-		"reboot by the script": {withLine(always), Succeeded, goesDown, []Verb{Watch, Await}, Action{Do: Succeed}},
-		"reboot, cut short":    {always, Lost, goesDown, []Verb{Await}, Action{Do: Succeed, Because: CutShort}},
+		"reboot":                  {always, Succeeded, stays, []Verb{Watch, Reboot, Await}, Action{Do: Succeed}},
+		"reboot by the script":    {withLine(always), Succeeded, goesDown, []Verb{Watch, Await}, Action{Do: Succeed}},
+		"reboot, cut short":       {always, Lost, goesDown, []Verb{Watch, Await}, Action{Do: Succeed, Because: CutShortUnasked, Proof: Unprovable}},
+		"reboot, its own line":    {withLine(always), Lost, goesDown, []Verb{Watch, Await}, Action{Do: Succeed, Because: CutShort}},
+		"reboot, finished unseen": {always, Lost, drops(Finished), []Verb{Watch, Reboot, Await}, Action{Do: Succeed}},
+		"reboot, hung up":         {always, Lost, drops(HungUp), []Verb{Watch}, Action{Do: Fail, Because: WasHungUp}},
+		"reboot, still running":   {always, Lost, drops(StillRunning), []Verb{Watch}, Action{Do: Fail, Because: NeverRebooted}},
 
 		"not required":      {ifRequired, Succeeded, stays, []Verb{Watch, AskIfRequired}, Action{Do: Succeed}},
 		"required":          {ifRequired, Succeeded, world{host: Stayed, required: true}, []Verb{Watch, AskIfRequired, Reboot, Await}, Action{Do: Succeed}},
@@ -160,7 +172,10 @@ func brokenPromise(s Script, ending Ending, w world, verbs []Verb, last Action) 
 	did := func(v Verb) bool { return slices.Contains(verbs, v) }
 	succeeded := last.Do == Succeed
 	unknown := ending == Lost || ending == LostWithHost || ending == Signalled
-	seenLeaving := did(Watch) && w.host >= Scheduled
+	seenLeaving := did(Watch) && w.host >= Scheduled || did(SeeOff) && w.host == GoingDown
+	foundFinished := ending == Lost && did(Watch) && w.fate == Finished
+	sameBoot := did(Watch) && w.host < Scheduled && !did(Await)
+	recorded := succeeded && last.Proof == Proved
 	wantsReboot := ending.IsSuccess() && s.Last && s.Reboot == plan.RebootAlways && !s.RebootedEarlier
 	switch {
 	case len(slices.Compact(slices.Sorted(slices.Values(verbs)))) != len(verbs):
@@ -175,7 +190,7 @@ func brokenPromise(s Script, ending Ending, w world, verbs []Verb, last Action) 
 		return "a signal succeeds without a shutdown"
 	case last.Do == Repeat && ending != AsksForRepeat && ending != SentByLastRun:
 		return "a script runs again unasked"
-	case did(Reboot) && (unknown || seenLeaving || s.Reboot == plan.RebootNever && ending != AsksForRepeat):
+	case did(Reboot) && (unknown && !foundFinished || seenLeaving || s.Reboot == plan.RebootNever && ending != AsksForRepeat):
 		return "a reboot is sent unasked, on top of another or under a script"
 	case (did(Reboot) || wantsReboot) && !did(Await):
 		return "a reboot is not waited for"
@@ -185,6 +200,16 @@ func brokenPromise(s Script, ending Ending, w world, verbs []Verb, last Action) 
 		return "expect_disconnect lets the host stay away"
 	case ending == Lost && succeeded && did(Watch) && w.fate == FailedUnseen:
 		return "a bad status that was found later succeeds"
+	case ending == Lost && succeeded && sameBoot && w.fate == HungUp:
+		return "a script that was hung up on succeeds"
+	case ending == Lost && recorded && sameBoot && !slices.Contains([]Fate{Finished, Killed, NoStatus}, w.fate):
+		return "a script that may not have ended is recorded as done"
+	case ending == Lost && succeeded && sameBoot && w.fate != Finished && last.Because < CutShort:
+		return "a script that did not finish succeeds without a warning"
+	case ending == Lost && recorded && !foundFinished && s.Reboot == plan.RebootAlways && !s.RebootLine && !s.ExpectDisconnect:
+		return "a script that a reboot cut short is recorded as done"
+	case ending == Succeeded && s.RebootLine && !did(SeeOff) && !did(Watch):
+		return "a reboot line is not watched"
 	}
 	return ""
 }

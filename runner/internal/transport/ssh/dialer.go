@@ -78,9 +78,7 @@ func (d *Dialer) dial(ctx context.Context, c *plan.Connection, greeted func(), p
 	if err != nil {
 		return nil, err
 	}
-	for each := r; each != nil; each = each.via {
-		each.provisional = provisional
-	}
+	r.provisional = provisional
 	if greeted == nil {
 		greeted = func() {}
 	}
