@@ -1,7 +1,6 @@
 package files
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -41,11 +40,17 @@ func NewSink(t *transport.Transfer, name string, isDir, contents bool) (*Sink, e
 	if !isDir {
 		return s, local(os.MkdirAll(filepath.Dir(t.Root), 0o755))
 	}
-	err := os.MkdirAll(t.Root, 0o755)
-	if err == nil {
-		s.root, err = os.OpenRoot(t.Root)
+	if err := os.MkdirAll(t.Root, 0o755); err != nil {
+		return s, local(err)
 	}
-	return s, local(err)
+	root, err := os.OpenRoot(t.Root)
+	if err != nil {
+		return s, local(err)
+	}
+	s.root = root
+	s.noteFetched(".")
+	sweep(root, ".")
+	return s, nil
 }
 
 // Close releases the destination.
@@ -60,10 +65,15 @@ func (s *Sink) Dir(name string, mode fs.FileMode) error {
 	if s.root == nil || !filepath.IsLocal(filepath.FromSlash(name)) {
 		return escapes(name)
 	}
+	if name == "." {
+		// NewSink has made it.
+		return nil
+	}
 	if !s.transfer.PreserveMode {
 		mode = 0o755
 	}
 	s.noteFetched(name)
+	sweep(s.root, filepath.FromSlash(name))
 	return local(s.root.MkdirAll(filepath.FromSlash(name), mode.Perm()|0o700))
 }
 
@@ -86,6 +96,7 @@ func (s *Sink) File(name string, mode fs.FileMode, r io.Reader) error {
 		}
 		defer root.Close()
 		target = filepath.Base(full)
+		sweep(root, ".")
 	}
 	s.noteFetched(name)
 	return s.replace(root, target, mode, r)
@@ -97,23 +108,22 @@ func (s *Sink) noteFetched(name string) {
 
 func (s *Sink) replace(root *os.Root, target string, sourceMode fs.FileMode, r io.Reader) error {
 	mode, exact := s.mode(root, target, sourceMode)
-	staged := filepath.Join(filepath.Dir(target), ".tfprov-"+rand.Text())
-	f, err := root.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	staged, err := newStaged(root, filepath.Dir(target), mode)
 	if err != nil {
 		return local(err)
 	}
-	defer func() { _ = root.Remove(staged) }()
-	defer f.Close()
-	if _, err := io.Copy(localWriter{f}, r); err != nil {
+	defer staged.discard()
+	if _, err := io.Copy(localWriter{staged.file}, r); err != nil {
 		return err
 	}
 	if exact {
-		err = f.Chmod(mode)
+		err = staged.file.Chmod(mode)
 	}
-	if err = errors.Join(err, f.Close()); err != nil {
+	err = errors.Join(err, staged.file.Close())
+	if err != nil {
 		return local(err)
 	}
-	return local(root.Rename(staged, target))
+	return local(root.Rename(staged.name, target))
 }
 
 // mode picks a file's permissions, and says whether they override the umask.

@@ -41,7 +41,8 @@ func (e Entry) Version() string {
 	return fmt.Sprintf("%d %d %s", e.Size, e.modified.UnixNano(), e.local)
 }
 
-// Hash returns a file entry's SHA-256 in hexadecimal.
+// Hash returns the SHA-256, in hexadecimal, of what a read of a file entry
+// gives, even if the file is written to meanwhile.
 func (e Entry) Hash(ctx context.Context) (string, error) {
 	r, err := e.Open()
 	if err != nil {
@@ -50,21 +51,15 @@ func (e Entry) Hash(ctx context.Context) (string, error) {
 	defer r.Close()
 	sum := sha256.New()
 	for ctx.Err() == nil {
-		if _, err := io.CopyN(sum, r, min(e.Size+1, 4<<20)+512); errors.Is(err, io.EOF) {
+		_, err := io.CopyN(sum, r, min(e.Size+1, 4<<20)+512)
+		if errors.Is(err, io.EOF) || errors.Is(err, ErrChanged) {
 			return hex.EncodeToString(sum.Sum(nil)), nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return "", err
 		}
 	}
 	return "", context.Cause(ctx)
-}
-
-// Open reads a file entry.
-func (e Entry) Open() (io.ReadCloser, error) {
-	if e.local == "" {
-		return io.NopCloser(strings.NewReader(e.content)), nil
-	}
-	return os.Open(e.local)
 }
 
 // Source is what an upload sends.
