@@ -69,10 +69,14 @@ func TestFullDiskLeavesTheOldFile(t *testing.T) {
 	writeFile(t, source, strings.Repeat("x", 8<<20))
 	provision(t, host, remote("mkdir small; mount -t tmpfs -o size=64k none small; echo old >small/f"), upload(source, "small/f")).
 		wantFailure("upload failed", "No space left")
+	// This one is staged on another disk, and then proves too large for its own.
+	exec(t, host, "mkdir links; ln -s ../small/f links/f")
+	provision(t, host, upload(source, "links/f")).wantFailure("upload failed", "No space left")
+	wantExec(t, host, "ls -A small; cat small/f", "f\nold")
 	// This one can be staged, but not copied through the link as well.
 	writeFile(t, source, strings.Repeat("x", 40<<10))
-	provision(t, host, remote("ln -s f small/link"), upload(source, "small/link")).wantFailure("upload failed")
-	wantExec(t, host, "ls -A small; cat small/f", "f\nlink\nold")
+	provision(t, host, remote("ln -s f small/link"), upload(source, "small/link")).wantOK()
+	wantExec(t, host, "ls -A small; wc -c <small/f", "f\nlink\n40960")
 }
 
 func TestUnchangedFilesAreNotSentAgain(t *testing.T) {

@@ -27,6 +27,8 @@ const (
 type batch struct {
 	file   *plan.File
 	survey *survey
+	// spare is set for a batch of one file, to stage it on any disk that has room.
+	spare bool
 
 	count    int
 	inlined  int64
@@ -37,6 +39,9 @@ type batch struct {
 	newDirs map[*item]string
 	// places are the directories that get a staging directory.
 	places []string
+
+	// findSpare is the command that sets $tp_spare.
+	findSpare string
 
 	mkdirs, renames, pours commands
 	writes                 strings.Builder
@@ -52,7 +57,7 @@ func (b *batch) full() bool {
 	if n := len(b.streamed); n > 0 && (!b.survey.exact || b.streamed[n-1].Size > exactLimit) {
 		return true
 	}
-	return b.count >= batchItems || b.writes.Len() >= batchBytes
+	return b.writes.Len() >= batchBytes
 }
 
 func (b *batch) add(it *item) error {
@@ -64,7 +69,7 @@ func (b *batch) add(it *item) error {
 		return nil
 	case it.Dir:
 		staged := b.renamed(it)
-		b.newDirs[it] = staged
+		b.newDirs[it], it.made = staged, true
 		b.mkdirs.add("mkdir", staged)
 		b.own(staged, b.file.Owner, b.file.Group)
 		if b.file.PreserveMode {
@@ -78,6 +83,10 @@ func (b *batch) add(it *item) error {
 		staged := b.renamed(it)
 		b.adjust(it, staged)
 		return b.write(it, staged)
+	case b.spare:
+		return b.pourFromSpare(it)
+	case b.replaceable(it) && b.survey.mayBeMounted(it):
+		return b.pour("tp_pour_or_put", it, b.stage(it.parent))
 	case b.replaceable(it):
 		staged := b.renamed(it)
 		owner := b.file.Owner
@@ -92,20 +101,40 @@ func (b *batch) add(it *item) error {
 		b.modes.add(chmod(mode), staged)
 		return b.write(it, staged)
 	default:
-		staged := fmt.Sprintf("%s/.tfprov_%d", b.stage(it.parent), b.count)
-		b.pours.add("tp_pour "+staged, target)
-		if it.found == special {
-			// A link that leads nowhere has no attributes until it is written through.
-			b.adjustAfter(it, target)
-		} else {
-			b.adjust(it, target)
-			if mode, given := b.mode(it); given {
-				b.finalModes.add(chmod(mode), target)
-			}
-		}
-		return b.write(it, staged)
+		return b.pour("tp_pour", it, b.stage(it.parent))
 	}
 }
+
+// pour stages a file in stage, for a command that writes it over the old one.
+func (b *batch) pour(command string, it *item, stage string) error {
+	staged, target := fmt.Sprintf("%s/.tfprov_%d", stage, b.count), shell.Path(it.target)
+	b.pours.add(command+" "+staged, target)
+	if it.found == special {
+		// A link that leads nowhere has no attributes until it is written through.
+		b.adjustAfter(it, target)
+		return b.write(it, staged)
+	}
+	b.adjust(it, target)
+	mode, given := b.mode(it)
+	// A write clears the set-ID bits.
+	if !given && it.old.mode&0o6000 != 0 && it.old.user == b.survey.user {
+		mode, given = it.old.mode, true
+	}
+	if given {
+		b.finalModes.add(chmod(mode), target)
+	}
+	return b.write(it, staged)
+}
+
+// pourFromSpare stages a file where there is room for it and a backup of the old one.
+func (b *batch) pourFromSpare(it *item) error {
+	size, old := kibibytes(it.Size), kibibytes(it.old.size)
+	b.findSpare = fmt.Sprintf("tp_find_spare %d %s %d || exit\n", size+old, shell.Path(it.target), max(0, size-old))
+	return b.pour("tp_pour", it, b.stageIn(`"$tp_spare"`))
+}
+
+// kibibytes is the room that a file takes in blocks of the usual size.
+func kibibytes(size int64) int64 { return (size + 4095) / 4096 * 4 }
 
 // replaceable reports whether a rename can give the new file all that the old one has.
 func (b *batch) replaceable(it *item) bool {
@@ -128,10 +157,14 @@ func (b *batch) renamed(it *item) string {
 
 // stage returns the staging directory for what goes into dir.
 func (b *batch) stage(dir *item) string {
-	place := shell.Path(dir.target)
 	if dir.found == lockedDir {
-		place = `"$tp_dir"`
+		return b.stageIn(`"$tp_dir"`)
 	}
+	return b.stageIn(shell.Path(dir.target))
+}
+
+// stageIn returns the staging directory in a place, which is a shell word.
+func (b *batch) stageIn(place string) string {
 	if !slices.Contains(b.places, place) {
 		b.places = append(b.places, place)
 	}
@@ -139,24 +172,35 @@ func (b *batch) stage(dir *item) string {
 }
 
 func (b *batch) write(it *item, staged string) error {
+	if err := it.Refresh(); err != nil {
+		return unreadable(err)
+	}
 	if it.Size > inlineLimit {
 		b.streamed, b.lastTake = append(b.streamed, it), b.writes.Len()
-		fmt.Fprintf(&b.writes, "tp_take %d %s || exit\n", it.Size, staged)
+		fmt.Fprintf(&b.writes, "tp_take %d %s || tp_full\n", it.Size, staged)
 		return nil
 	}
+	data, err := readSmall(it)
+	if err != nil {
+		return unreadable(err)
+	}
+	b.inlined += it.Size
+	b.writes.WriteString("tp_write " + shell.Bytes(data) + " >" + staged + " || tp_full\n")
+	return nil
+}
+
+func readSmall(it *item) ([]byte, error) {
 	r, err := it.Open()
 	if err != nil {
-		return unreadable(it, err)
+		return nil, err
 	}
 	defer r.Close()
 	// Files such as those in /proc hold more than their size says.
 	data, err := io.ReadAll(io.LimitReader(r, batchBytes))
 	if err != nil {
-		return unreadable(it, err)
+		return nil, err
 	}
-	b.inlined += it.Size
-	b.writes.WriteString("tp_write " + shell.Bytes(data) + " >" + staged + " || exit\n")
-	return nil
+	return data, wantEnd(it, r)
 }
 
 func (b *batch) mode(it *item) (mode fs.FileMode, given bool) {
@@ -214,7 +258,7 @@ func (b *batch) program(last bool) string {
 	if last && b.file.PreserveMode {
 		// A directory that its owner may not write gets its mode once it is full.
 		for _, it := range slices.Backward(b.survey.items) {
-			if _, isNew := b.newDirs[it]; (isNew || it.found == madeDir) && it.Mode&0o700 != 0o700 {
+			if it.made && it.Mode&0o700 != 0o700 {
 				b.finalModes.add(chmod(it.Mode), shell.Path(it.target))
 			}
 		}
@@ -224,9 +268,9 @@ func (b *batch) program(last bool) string {
 	if work+commit == "" {
 		return ""
 	}
-	var start string
+	start := b.findSpare
 	if top := b.survey.items[0].parent; top.found == absent {
-		start = "mkdir -p " + shell.Path(top.target) + " || exit\n"
+		start += "mkdir -p " + shell.Path(top.target) + " || exit\n"
 	}
 	if len(b.places) > 0 {
 		var open, remove commands
@@ -251,10 +295,10 @@ func (b *batch) writesWithLast() string {
 // landed notes that the batch's directories now exist.
 func (b *batch) landed() {
 	for it := range b.newDirs {
-		it.found = madeDir
+		it.found = writableDir
 	}
 	if top := b.survey.items[0].parent; top.found == absent {
-		top.found = madeDir
+		top.found = writableDir
 	}
 }
 

@@ -20,7 +20,7 @@ var errCutShort = errors.New("the download was cut short")
 func (h *host) Download(ctx context.Context, t *transport.Transfer) error {
 	r := &receiver{transfer: t, meter: meter{report: t.Progress}}
 	defer r.close()
-	body := downloadProgram + "tp_send " + shell.Path(t.Source) + " ."
+	body := downloadProgram + "tp_download " + shell.Path(t.Source)
 	_, err := h.job(ctx, &task{body: body, sudo: t.Sudo, guarded: true, stdout: r, onMarker: r.onMarker})
 	return err
 }

@@ -31,8 +31,6 @@ const (
 	regular     presence = 'f'
 	linked      presence = 'l'
 	special     presence = 'o'
-	// madeDir is a directory that an earlier batch of the upload made.
-	madeDir presence = 'm'
 )
 
 func (p presence) isDir() bool { return p == writableDir || p == lockedDir }
@@ -48,6 +46,13 @@ type item struct {
 	old    listing
 	// same is set if the host's file already has the right contents.
 	same bool
+	// made is set for a directory that the upload has staged, and so gives its mode.
+	made bool
+}
+
+// replacesFile reports whether the host has a file of known size in the item's place.
+func (it *item) replacesFile() bool {
+	return (it.found == regular || it.found == linked) && !it.same && it.old.size >= 0
 }
 
 // listing is a file as "ls -ln" shows it.
@@ -69,6 +74,28 @@ type survey struct {
 	groups []string
 	// exact is set if dd can take part of a pipe without reading ahead.
 	exact bool
+	// mounted holds the base names of all that is bind-mounted on the host.
+	mounted map[string]bool
+	// mountsHidden is set if the user cannot see the mounts of other users' processes.
+	mountsHidden bool
+}
+
+// mayBeMounted reports whether a bind mount may show the host's file. Links and
+// mounts give a file many paths but one base name, so only that is compared: a
+// namesake is merely written in place.
+func (s *survey) mayBeMounted(it *item) bool {
+	return s.mountsHidden || s.mounted[path.Base(it.target)]
+}
+
+// missing counts the items that the host lacks.
+func (s *survey) missing() int {
+	count := 0
+	for _, it := range s.items {
+		if it.found == absent {
+			count++
+		}
+	}
+	return count
 }
 
 func (h *host) survey(ctx context.Context, t *transport.Transfer, source *files.Source) (*survey, error) {
@@ -96,7 +123,7 @@ func (h *host) survey(ctx context.Context, t *transport.Transfer, source *files.
 		}
 		b.WriteString("\n")
 	}
-	b.WriteString("fi\n")
+	b.WriteString("fi\n" + `[ ! -e "$r" ] || tp_mounts` + "\n")
 	if len(s.items) > 2 {
 		b.WriteString("tp_abilities")
 	} else {
@@ -174,6 +201,10 @@ func (s *survey) read(r *reply, groups [][]*item) {
 			}
 		case "exact":
 			s.exact = true
+		case "mounts":
+			s.mounted = parseMounts(string(p.data))
+		case "hidden":
+			s.mountsHidden = true
 		}
 	}
 }
@@ -194,6 +225,18 @@ func (s *survey) place(root string) error {
 		}
 	}
 	return nil
+}
+
+// mountEscapes undoes the kernel's escapes in a path.
+var mountEscapes = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
+
+// parseMounts returns the base names of the paths that tp_mounts prints.
+func parseMounts(text string) map[string]bool {
+	names := map[string]bool{}
+	for line := range strings.SplitSeq(text, "\n") {
+		names[path.Base(mountEscapes.Replace(line))] = true
+	}
+	return names
 }
 
 func parseListing(line string) listing {

@@ -2,9 +2,11 @@ package unix
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 
 	"tfprov/runner/internal/transport"
 	"tfprov/runner/internal/transport/files"
@@ -19,47 +21,126 @@ func (h *host) Upload(ctx context.Context, t *transport.Transfer) error {
 	if err != nil {
 		return err
 	}
+	for {
+		missing := s.missing()
+		failure := h.deliver(ctx, t, s)
+		if !transport.IsFinal(failure) || errors.Is(failure, files.ErrChanged) || missing == 0 {
+			return failure
+		}
+		// Another upload may have made a path since the survey found it missing.
+		again, err := h.survey(ctx, t, source)
+		if err != nil {
+			return err
+		}
+		if again.missing() >= missing {
+			return failure
+		}
+		for i, it := range s.items {
+			again.items[i].made = it.made
+		}
+		s = again
+	}
+}
+
+// delivery sends what a survey found lacking, in batches.
+type delivery struct {
+	host     *host
+	transfer *transport.Transfer
+	survey   *survey
+	meter    meter
+}
+
+// noRoomError means that the host could not write a batch, and lost nothing by it.
+type noRoomError struct{ error }
+
+func (e noRoomError) Unwrap() error { return e.error }
+
+func (h *host) deliver(ctx context.Context, t *transport.Transfer, s *survey) error {
 	if err := h.compare(ctx, s, t.Sudo); err != nil {
 		return err
 	}
-	meter := &meter{report: t.Progress}
+	d := &delivery{host: h, transfer: t, survey: s, meter: meter{report: t.Progress}}
 	for _, it := range s.items {
 		if !it.same {
-			meter.total += it.Size
+			d.meter.total += it.Size
 		}
 	}
-	for rest := s.items; len(rest) > 0; {
+	for rest, limit := s.items, batchItems; len(rest) > 0; {
 		b := newBatch(t.File, s)
-		for len(rest) > 0 && !b.full() {
-			if err := b.add(rest[0]); err != nil {
-				return err
-			}
-			rest = rest[1:]
+		err := d.send(ctx, b, rest[:min(limit, len(rest))])
+		noRoom := errors.As(err, new(noRoomError))
+		if noRoom && b.count > 1 {
+			limit = b.count / 2
+			continue
 		}
-		if err := h.send(ctx, b, len(rest) == 0, meter); err != nil {
+		if noRoom && rest[0].replacesFile() {
+			err = d.sendThroughSpare(ctx, rest[0], err)
+		}
+		if err != nil {
 			return err
 		}
+		rest, limit = rest[b.count:], min(2*limit, batchItems)
 	}
 	return nil
 }
 
-func (h *host) send(ctx context.Context, b *batch, last bool, meter *meter) error {
+// sendThroughSpare replaces a file that has no room for a second copy beside it.
+func (d *delivery) sendThroughSpare(ctx context.Context, it *item, noRoom error) error {
+	b := newBatch(d.transfer.File, d.survey)
+	b.spare = true
+	err := d.send(ctx, b, []*item{it})
+	if !transport.IsFinal(err) || errors.Is(err, files.ErrChanged) {
+		return err
+	}
+	return fmt.Errorf("%w\nOn a try by way of another disk, %w\n"+
+		"The old %s is kept until the new one is whole. Free some space, or remove the old file in an earlier step", noRoom, err, it.target)
+}
+
+// send fills b with as many of the items as it takes, and runs it.
+func (d *delivery) send(ctx context.Context, b *batch, items []*item) error {
+	for b.count < len(items) && !b.full() {
+		if err := b.add(items[b.count]); err != nil {
+			return err
+		}
+	}
+	last := items[b.count-1] == d.survey.items[len(d.survey.items)-1]
 	body := b.program(last)
 	if body == "" {
 		return nil
 	}
-	job := &task{body: "tp_run=" + h.login.Run + "\n" + uploadProgram + body, sudo: b.file.Sudo}
+	var said reply
+	job := &task{body: d.host.uploadSettings() + uploadProgram + body, sudo: b.file.Sudo, stdout: &said, onMarker: said.addMarker}
 	if len(b.streamed) > 0 {
-		stream := &stream{items: b.streamed, meter: meter}
+		stream := &stream{items: b.streamed, meter: &d.meter}
 		defer stream.close()
 		job.stdin = stream
 	}
-	if _, err := h.job(ctx, job); err != nil {
+	before := d.meter.bytes
+	_, err := d.host.job(ctx, job)
+	for _, p := range said.parts {
+		if p.word(0) == "parted" {
+			d.transfer.Warn(string(p.data) + " could not be written in place, as happens while a program runs from it, so a new file took its name. " +
+				"A bind mount of it, as in a container, keeps the old contents until it is mounted again.")
+		}
+	}
+	if transport.IsFinal(err) && said.has("full") {
+		d.meter.bytes = before
+		return noRoomError{err}
+	}
+	if err != nil {
 		return err
 	}
 	b.landed()
-	meter.add(b.inlined)
+	d.meter.add(b.inlined)
 	return nil
+}
+
+// uploadSettings sets the variables that upload.sh is given.
+func (h *host) uploadSettings() string {
+	// Clones can have one machine id, and some hosts have none.
+	machine := sha256.Sum256([]byte(h.facts.MachineID + " " + h.facts.HostKey))
+	boot := sha256.Sum256([]byte(h.facts.Status.Boot[0] + " " + h.facts.Status.Boot[1]))
+	return fmt.Sprintf("tp_run=%s tp_this_machine=%x tp_this_boot=%x tp_random=%d\n", h.login.Run, machine[:6], boot[:6], rand.N(1<<16))
 }
 
 // meter counts a transfer's bytes.
@@ -69,7 +150,12 @@ type meter struct {
 }
 
 func (m *meter) add(n int64) {
-	if m.bytes += n; m.report != nil {
+	m.bytes += n
+	if m.total > 0 {
+		// A source may have grown since it was listed.
+		m.total = max(m.total, m.bytes)
+	}
+	if m.report != nil {
 		m.report(m.bytes, m.total)
 	}
 }
@@ -90,20 +176,37 @@ func (s *stream) Read(p []byte) (int, error) {
 	if s.open == nil {
 		open, err := it.Open()
 		if err != nil {
-			return 0, unreadable(it, err)
+			return 0, unreadable(err)
 		}
 		s.open, s.left = open, it.Size
 	}
 	n, err := io.ReadFull(s.open, p[:min(int64(len(p)), s.left)])
-	if err != nil {
-		return 0, unreadable(it, err)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = it.Changed()
 	}
-	if s.left -= int64(n); s.left == 0 {
+	if err != nil {
+		return 0, unreadable(err)
+	}
+	s.left -= int64(n)
+	if s.left == 0 {
+		// The host takes a file with its last byte, so that waits for the check.
+		if err := wantEnd(it, s.open); err != nil {
+			return 0, unreadable(err)
+		}
 		s.close()
 		s.items = s.items[1:]
 	}
 	s.meter.add(int64(n))
 	return n, nil
+}
+
+// wantEnd checks that r, which reads it, has nothing more and ends well.
+func wantEnd(it *item, r io.Reader) error {
+	more, err := io.ReadAll(io.LimitReader(r, 1))
+	if len(more) > 0 {
+		return it.Changed()
+	}
+	return err
 }
 
 func (s *stream) close() {
@@ -113,9 +216,6 @@ func (s *stream) close() {
 	}
 }
 
-func unreadable(it *item, err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return transport.Final(fmt.Errorf("the source of %s shrank while it was being sent", it.target))
-	}
+func unreadable(err error) error {
 	return transport.Final(fmt.Errorf("cannot read the source: %w", err))
 }

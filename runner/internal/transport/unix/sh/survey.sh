@@ -30,6 +30,28 @@ tp_abilities() {
 	if dd iflag=fullblock count=0 </dev/null 2>/dev/null; then tp_say exact; fi
 }
 
+# tp_mounts prints what each mount of every mount namespace shows, as a path
+# within its file system, or says that other users' processes are hidden.
+tp_mounts() {
+	[ -r /proc/self/mountinfo ] || return 0
+	if [ ! -r /proc/1/mountinfo ]; then
+		tp_say hidden
+		return
+	fi
+	# Processes whose first mount has one number share a namespace.
+	tp_seen=' '
+	# shellcheck disable=SC2013
+	for tp_first in $(LC_ALL=C grep -H -m 1 -o '^[0-9][0-9]* ' /proc/[0-9]*/mountinfo 2>/dev/null); do
+		case $tp_seen in *" ${tp_first#*:} "*) continue ;; esac
+		tp_seen="$tp_seen${tp_first#*:} "
+		set -- "$@" "${tp_first%:*}"
+	done
+	tp_say mounts
+	# If one of those has ended just now, another may remain in its namespace.
+	{ [ $# != 0 ] && LC_ALL=C cut -d ' ' -f 4 "$@" || LC_ALL=C cut -d ' ' -f 4 /proc/[0-9]*/mountinfo; } 2>/dev/null
+	return 0
+}
+
 # tp_hash prints each file's SHA-256, or less if it cannot. $1 is set for large
 # files, where openssl's speed outweighs its slow start.
 tp_hash() {

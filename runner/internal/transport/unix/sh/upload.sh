@@ -1,22 +1,65 @@
 # An upload is first written whole to hidden directories beside its
 # destinations, and only then put in place. Status 75 asks for another try.
+#
+# A staging directory is named .tfprov_RUN-MACHINE-BOOT-NAMESPACE-PID, since
+# other machines, containers and users may share the disk. tfprov sets
+# $tp_run, $tp_this_machine, $tp_this_boot and $tp_random.
 
 # tp_open makes a staging directory inside each argument, and first removes
-# those of this run's earlier tries and of dead processes.
+# those that this user has abandoned there.
 tp_open() {
 	tp_count=$#
 	for tp_path; do
-		for tp_old in "$tp_path"/.tfprov_*_*; do
+		# The second pattern is for earlier versions of tfprov.
+		for tp_old in "$tp_path"/.tfprov_*-*-*-*-* "$tp_path"/.tfprov_*_[0-9]*; do
 			[ -d "$tp_old" ] && [ ! -h "$tp_old" ] && [ -O "$tp_old" ] || continue
-			case $tp_old in
-			*/.tfprov_"$tp_run"_*) rm -rf "$tp_old" ;;
-			*) kill -0 "${tp_old##*_}" 2>/dev/null || rm -rf "$tp_old" ;;
-			esac
+			if tp_abandoned "$tp_old"; then rm -rf "$tp_old"; fi
 		done
 		set -- "$@" "$tp_path/$tp_stage"
 	done
 	shift "$tp_count"
-	(umask 077 && mkdir "$@")
+	(umask 077 && mkdir "$@") || tp_full
+}
+
+# tp_abandoned tests whether no upload can still need staging directory $1.
+tp_abandoned() {
+	case ${1##*/} in
+	.tfprov_"$tp_run"-*) return 0 ;;
+	*-"$tp_here"-*) tp_birth "${1##*-}" || return 0 ;;
+	*-"$tp_this_machine-$tp_this_boot"-*) ;;
+	*-"$tp_this_machine"-*)
+		# It is from an earlier boot, unless a clone has written to it during this one.
+		tp_began=/proc/1
+		[ -e "$tp_began" ] || tp_began=$tp_dir/lib
+		tp_finds_nothing "$1" -newer "$tp_began" && return
+		;;
+	esac
+	tp_finds_nothing "$1" -mtime -1
+}
+
+tp_finds_nothing() { tp_found=$(find "$@" 2>/dev/null) && [ -z "$tp_found" ]; }
+
+# tp_full ends an upload that could not write, and may do better with less at a time.
+tp_full() {
+	tp_say full
+	exit 1
+}
+
+# tp_has_room tests whether the disk of path $1 has $2 KiB free.
+tp_has_room() {
+	tp_free=$(df -Pk "$1" 2>/dev/null | sed -n 's/.* \([0-9][0-9]*\)  *[0-9]*% .*/\1/p')
+	[ "${tp_free:-0}" -ge "$2" ]
+}
+
+# tp_find_spare sets $tp_spare to a directory with $1 KiB free, provided that
+# file $2 can grow by $3 KiB.
+tp_find_spare() {
+	tp_has_room "$2" "$3" || { echo 'the new file is too large for its disk' >&2 && return 1; }
+	for tp_spare in "$tp_dir" "${TMPDIR:-/tmp}" /var/tmp "$HOME"; do
+		if [ -w "$tp_spare" ] && tp_has_room "$tp_spare" "$1"; then return 0; fi
+	done
+	echo 'no temporary directory has room for the old file and the new' >&2
+	return 1
 }
 
 # tp_take copies exactly $1 bytes of the input, or fewer if that ends.
@@ -46,35 +89,94 @@ tp_put() {
 	shift
 	mv -f "$@" "$tp_into/" 2>/dev/null && return
 	for tp_path; do
+		tp_file=$tp_into/${tp_path##*/}
 		if [ ! -e "$tp_path" ]; then
 			[ -d "${tp_path%/*}" ] || exit 75
-		elif [ -f "$tp_into/${tp_path##*/}" ]; then
-			tp_file=$tp_into/${tp_path##*/}
-			chown "$(stat -c %u:%g "$tp_path")" "$tp_file" && chmod "$(stat -c %a "$tp_path")" "$tp_file" &&
-				tp_pour "$tp_path" "$tp_file" || return
+		elif [ -f "$tp_path" ] && [ -f "$tp_file" ]; then
+			tp_copy_attributes "$tp_path" "$tp_file" && tp_pour "$tp_path" "$tp_file" || return
 		else
 			mv -f "$tp_path" "$tp_into/" || return
 		fi
 	done
 }
 
-# tp_pour copies staged file $1 over $2, which keeps its links and attributes.
-# If that fails, as on a full disk, it puts the old contents back.
-tp_pour() {
-	[ -f "$1" ] || exit 75
-	case $2 in /dev/* | /proc/* | /sys/*) ;; *)
-		if [ -f "$2" ] && [ -r "$2" ] && [ -w "$2" ]; then
-			cat "$2" >"$1.old" || return
-			cat "$1" >"$2" && return
-			rm -f "$1"
-			cat "$1.old" >"$2"
-			return 1
-		fi
-		;;
-	esac
-	cat "$1" >"$2"
+tp_copy_attributes() { chown "$(stat -c %u:%g "$1")" "$2" && chmod "$(stat -c %a "$1")" "$2"; }
+
+# tp_pour_or_put is tp_pour for a file that a mount may show. A running program
+# cannot be written to, so it is parted from its mounts by a rename.
+tp_pour_or_put() {
+	tp_pour "$1" "$2" && return
+	tp_copy_attributes "$2" "$1" && mv -f "$1" "$2" || return
+	tp_say parted
+	printf %s "$2"
 }
 
-tp_stage=.tfprov_${tp_run}_$$
+# tp_pour copies staged file $1 over $2, which keeps its links, mounts and
+# attributes. It fails if $2 cannot be opened.
+tp_pour() {
+	[ -f "$1" ] || exit 75
+	if ! tp_is_stored "$2"; then
+		cat "$1" >"$2" || exit
+		return
+	fi
+	tp_backup=${1%/*}/.tfprov_old
+	cat "$2" >"$tp_backup" || tp_full
+	# No lock reaches every machine and user, so uploads that write at once each
+	# check the result, and the last to write finds its own version whole.
+	for tp_spread in 2 4 8 16 32 64 128 256; do
+		tp_overwrite "$1" "$2"
+		case $tp_wrote in
+		nothing) return 1 ;;
+		part) tp_restore "$1" "$2" ;;
+		esac
+		tp_same "$1" "$2" && return
+		tp_tenths=$((1 + tp_random % tp_spread))
+		sleep "$((tp_tenths / 10)).$((tp_tenths % 10))" 2>/dev/null || sleep "$tp_tenths"
+		tp_same "$1" "$2" && return
+		[ -f "$1" ] || exit 75
+	done
+	printf '%s\n' "another program keeps writing to $2" >&2
+	exit 1
+}
+
+# tp_is_stored tests whether what is written to $1 can be read back.
+tp_is_stored() {
+	case $1 in
+	/dev/shm/*) ;;
+	/dev/* | /proc/* | /sys/*) return 1 ;;
+	esac
+	[ -f "$1" ] && [ -r "$1" ]
+}
+
+# tp_overwrite copies $1 over $2, also if this user has made $2 read-only. It
+# sets $tp_wrote to nothing, part or all.
+tp_overwrite() {
+	tp_wrote=nothing tp_relock=''
+	if [ ! -w "$2" ] && [ -O "$2" ]; then
+		chmod u+w "$2" || return
+		tp_relock=1
+	fi
+	{ tp_wrote=part && cat "$1" && tp_wrote=all; } >"$2"
+	[ -z "$tp_relock" ] || chmod u-w "$2"
+}
+
+# tp_restore gives up staged file $1, puts the old contents of $2 back, and exits.
+tp_restore() {
+	rm -f "$1"
+	tp_overwrite "$tp_backup" "$2"
+	[ "$tp_wrote" != all ] || tp_full
+	trap - EXIT
+	printf '%s\n' "$2 is incomplete; its old contents are in $tp_backup" >&2
+	exit 1
+}
+
+tp_same() {
+	if command -v cmp >/dev/null 2>&1; then cmp -s "$1" "$2"; else [ "$(cksum <"$1")" = "$(cksum <"$2")" ]; fi
+}
+
+tp_namespace=$(readlink /proc/self/ns/pid 2>/dev/null)
+tp_namespace=${tp_namespace#*\[}
+tp_here=$tp_this_machine-$tp_this_boot-${tp_namespace%\]}
+tp_stage=.tfprov_$tp_run-$tp_here-$$
 umask go-w
 trap 'exit 75' HUP INT PIPE TERM

@@ -62,7 +62,8 @@ function Receive-File([string]$path, [string]$job) {
     if ([IO.Directory]::Exists($path)) { throw 'it is a directory' }
     $link = $null
     for ($hops = 0; $hops -lt 32 -and [IO.File]::Exists($path); $hops++) {
-        $item = Get-Item -LiteralPath $path -Force
+        # A file is gone for a moment while another upload replaces it.
+        $item = Invoke-Patiently { Get-Item -LiteralPath $path -Force }
         $link = $item.LinkType
         if ($link -ne 'SymbolicLink') { break }
         $path = [IO.Path]::GetFullPath((Join-Name $item.DirectoryName @($item.Target)[0]))
@@ -74,7 +75,7 @@ function Receive-File([string]$path, [string]$job) {
         $digest = Receive-Content $staged
         if ((Test-Size $path ([IO.FileInfo]::new($staged).Length)) -and (Get-Digest $path) -ceq $digest) { return }
         # A rename would part a file from its other names.
-        if ($link -eq 'HardLink') { [IO.File]::Copy($staged, $path, $true) } else { Move-Into $staged $path }
+        if ($link -eq 'HardLink') { Invoke-Patiently { [IO.File]::Copy($staged, $path, $true) } } else { Move-Into $staged $path }
     } finally { Remove-Path $staged }
 }
 
