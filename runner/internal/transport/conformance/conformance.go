@@ -40,6 +40,9 @@ type Machine struct {
 	WriteFile func(name, content string) error
 	// Leftovers lists what tfprov has on the host, apart from its records.
 	Leftovers func() []string
+	// UploadsContents is set if a directory is uploaded as its contents with or
+	// without a final slash, as Terraform does over WinRM.
+	UploadsContents bool
 }
 
 // Dialect writes lines of script, which the suite joins with "\n". Texts are
@@ -112,6 +115,9 @@ var tests = []struct {
 	{"UploadContents", uploadContents},
 	{"UploadRefused", uploadRefused},
 	{"UploadInterrupted", uploadInterrupted},
+	{"UploadChangingSource", uploadChangingSource},
+	{"UploadSideBySide", uploadSideBySide},
+	{"DownloadFetched", downloadFetched},
 	{"DownloadLayout", downloadLayout},
 	{"DownloadContents", downloadContents},
 	{"DownloadInterrupted", downloadInterrupted},

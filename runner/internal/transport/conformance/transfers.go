@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -85,12 +86,14 @@ func newTransfer(file plan.File) *transfer {
 
 var layoutSource = tree{"a.txt": "a", "src/b.txt": "b", "src/sub/c.txt": "c"}
 
-// layouts say where a source lands, beside a file "dir/old.txt".
-var layouts = []struct {
+type layout struct {
 	source, destination string
 	want                tree
 	warns               bool
-}{
+}
+
+// layouts say where a source lands, beside a file "dir/old.txt".
+var layouts = []layout{
 	{source: "a.txt", destination: "new.txt", want: tree{"new.txt": "a"}},
 	{source: "a.txt", destination: "dir/old.txt", want: tree{"dir/old.txt": "a"}},
 	{source: "a.txt", destination: "x/y/new.txt", want: tree{"x/y/new.txt": "a"}},
@@ -102,10 +105,22 @@ var layouts = []struct {
 	{source: "src/", destination: "x/y", want: tree{"x/y/b.txt": "b", "x/y/sub/c.txt": "c"}},
 }
 
+// contentsLayouts are the layouts under [Machine.UploadsContents].
+func contentsLayouts() []layout {
+	changed := slices.Clone(layouts)
+	for i, l := range changed {
+		if l.source == "src" {
+			changed[i].want = tree{l.destination + "/b.txt": "b", l.destination + "/sub/c.txt": "c"}
+			changed[i].warns = false
+		}
+	}
+	return changed
+}
+
 // checkLayouts makes each transfer twice, as the runner does after a failure.
 // Prepare makes a directory that holds the old file, and returns the file step
 // and where this process can read the result.
-func (t *trial) checkLayouts(send func(*transport.Transfer) error, prepare func(source, destination string) (plan.File, string)) {
+func (t *trial) checkLayouts(layouts []layout, send func(*transport.Transfer) error, prepare func(source, destination string) (plan.File, string)) {
 	for _, layout := range layouts {
 		what := layout.source + " to " + layout.destination
 		file, root := prepare(layout.source, layout.destination)
@@ -133,7 +148,11 @@ func (t *trial) upload(h transport.Host, file plan.File) *transfer {
 func uploadLayout(t *trial) {
 	h, local := t.login(), t.TempDir()
 	t.writeTree(local, layoutSource)
-	t.checkLayouts(func(x *transport.Transfer) error { return h.Upload(t.ctx, x) }, func(source, destination string) (plan.File, string) {
+	expected := layouts
+	if t.UploadsContents {
+		expected = contentsLayouts()
+	}
+	t.checkLayouts(expected, func(x *transport.Transfer) error { return h.Upload(t.ctx, x) }, func(source, destination string) (plan.File, string) {
 		dir := word()
 		t.must(t.WriteFile(dir+"/dir/old.txt", "old"))
 		return plan.File{Source: local + "/" + source, Destination: t.path(dir + "/" + destination)}, t.Local(dir)
@@ -246,7 +265,7 @@ func downloadLayout(t *trial) {
 	for name, content := range layoutSource {
 		t.must(t.WriteFile(name, content))
 	}
-	t.checkLayouts(func(x *transport.Transfer) error { return h.Download(t.ctx, x) }, func(source, destination string) (plan.File, string) {
+	t.checkLayouts(layouts, func(x *transport.Transfer) error { return h.Download(t.ctx, x) }, func(source, destination string) (plan.File, string) {
 		local := t.TempDir()
 		t.writeTree(local, tree{"dir/old.txt": "old"})
 		return plan.File{Source: t.path(source), Destination: local + "/" + destination, Download: true}, local
@@ -270,4 +289,36 @@ func downloadContents(t *trial) {
 	t.must(os.RemoveAll(filepath.Join(back, "deep")))
 	t.must(h.Download(t.ctx, newTransfer(plan.File{Source: t.path("from 'é' $x/"), Destination: back, Download: true}).Transfer))
 	t.wantTree("download", back, awkwardTree(1))
+}
+
+func downloadFetched(t *trial) {
+	h := t.login()
+	for name, content := range layoutSource {
+		t.must(t.WriteFile(name, content))
+	}
+	for source, names := range map[string][]string{
+		"a.txt": {"a.txt"},
+		"src":   {"src", "src/b.txt", "src/sub", "src/sub/c.txt"},
+		"src/":  {".", "b.txt", "sub", "sub/c.txt"},
+	} {
+		local := t.TempDir()
+		t.writeTree(local, tree{"other.txt": "not fetched"})
+		var want []string
+		for _, name := range names {
+			want = append(want, filepath.Join(local, name))
+		}
+		x := newTransfer(plan.File{Source: t.path(source), Destination: local, Download: true})
+		// A repeat starts the list anew.
+		for range 2 {
+			t.must(h.Download(t.ctx, x.Transfer))
+			if !slices.Equal(slices.Sorted(slices.Values(x.Fetched)), want) {
+				t.Errorf("%s: fetched %q, want %q", source, x.Fetched, want)
+			}
+			for i, name := range x.Fetched {
+				if slices.Contains(x.Fetched[i:], filepath.Dir(name)) {
+					t.Errorf("%s: %s comes before its parent", source, name)
+				}
+			}
+		}
+	}
 }

@@ -67,6 +67,8 @@ func subject(options winhost.Options, connection func(*winhost.Host) *plan.Conne
 			Local:     func(name string) string { return machine.Path(path.Join("work", name)) },
 			WriteFile: func(name, content string) error { return machine.WriteFile(path.Join("work", name), []byte(content)) },
 			Leftovers: func() []string { return leftovers(machine, ".tfprov/work") },
+
+			UploadsContents: conn.Protocol == plan.WinRM,
 		}
 	}}
 }
