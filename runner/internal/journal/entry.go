@@ -17,8 +17,9 @@ type Entry struct {
 	id      record.ID
 	written *plan.Step
 	last    bool
-	// digest waits for the step's fingerprint.
-	digest func() string
+	// digest waits for the step's fingerprint. That is of what was sent only if sourceHeld.
+	digest     func() string
+	sourceHeld func() bool
 	// place and reconnect are those of the step's connections, or nil.
 	place, reconnect *Place
 
@@ -47,6 +48,8 @@ func (j *Journal) Entry(ctx context.Context, i int, resolved *plan.Step) *Entry 
 	if resolved.Reconnect != nil {
 		e.reconnect = j.Place(resolved.Reconnect)
 	}
+	stamp := record.Stamp(resolved)
+	e.sourceHeld = func() bool { return record.Stamp(resolved) == stamp }
 	e.digest = sync.OnceValue(func() string {
 		// A file that cannot be read fails the step too, so this digest is never matched.
 		digest, _ := j.config.Fingerprints.Step(ctx, e.written)
@@ -186,8 +189,12 @@ func (e *Entry) notePlaces() {
 func (e *Entry) at(state record.State, boot transport.Boot) record.Step {
 	j, r := e.journal, e.journal.state
 	e.notePlaces()
+	digest := e.digest()
+	if !e.sourceHeld() {
+		digest = ""
+	}
 	entry := record.Step{
-		ID: r.HashID(e.id), Hash: r.Hash(e.digest()), State: state, Fetched: e.fetched,
+		ID: r.HashID(e.id), Hash: r.Hash(digest), State: state, Fetched: e.fetched,
 		Captures: r.Captures(j.config.Instance, e.written, j.config.Captured),
 	}
 	switch {

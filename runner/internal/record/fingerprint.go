@@ -47,6 +47,24 @@ func (f *Fingerprinter) Step(ctx context.Context, step *plan.Step) (string, erro
 	return string(d.Sum(nil)), err
 }
 
+// Stamp names the state of the files that a step uploads, without reading them.
+func Stamp(step *plan.Step) string {
+	if step.File == nil || step.File.Download {
+		return ""
+	}
+	source, err := files.List(step.File)
+	if err != nil {
+		return ""
+	}
+	sum := sha256.New()
+	for _, entry := range source.Entries {
+		if !entry.Dir {
+			fmt.Fprintln(sum, entry.Version())
+		}
+	}
+	return string(sum.Sum(nil))
+}
+
 type digest struct {
 	hash.Hash
 	local *strings.Replacer

@@ -162,6 +162,9 @@ func (r *Reporter) Failure(err error, lastLines []string, suppress bool) *event.
 		cause = Interrupted
 		detail = strings.Replace(detail, interrupt.Error(), cause, 1)
 	}
+	if failure.IsBusy(err) {
+		detail += ".\n\nTry again once it has ended, or wait for it with -lock-timeout=10m."
+	}
 	if suppress && !failure.IsPlain(err) {
 		detail = cause + " (details suppressed due to sensitive value in config)"
 	}
