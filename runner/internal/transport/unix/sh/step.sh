@@ -40,9 +40,9 @@ tp_take_shelter() {
 		export tp_size tp_login_shell
 		stty raw
 		exec 3<&0
-		# Open for writing too, the input never ends, which script would pass on as a key.
+		# Given the terminal itself, script would take an error there as a reason to kill.
 		(cat <&3 2>/dev/null &) | SHELL=${tp_shell%% *} script -q -E never \
-			-c "exec $tp_shell '$tp_dir/lib' $tp_tag tp_sheltered" /dev/null 0<>/dev/stdin 2>/dev/null 3<&- | tp_relay
+			-c "exec $tp_shell '$tp_dir/lib' $tp_tag tp_sheltered" /dev/null 2>/dev/null 3<&- | tp_relay
 	elif command -v setsid >/dev/null 2>&1 && ! tp_sudo_needs_terminal; then
 		setsid $tp_shell "$tp_dir/lib" "$tp_tag" tp_sheltered 2>&1 | tp_relay
 	else
