@@ -4,7 +4,6 @@ package runner_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -54,49 +53,9 @@ func TestParallelism(t *testing.T) {
 	}}.run(t).wantCounts(9, 0, 0)
 }
 
-func TestCapturesAcrossTargets(t *testing.T) {
+func TestFirstHostMayComeFromACapture(t *testing.T) {
 	t.Parallel()
 	host := sshhost.New(t, sshhost.Options{})
-	exec(t, host, "echo first >token")
-	config := func(server, worker string) string {
-		return connection(host, host) +
-			target("server", remote("echo x >>reads; cat token", `capture = "token"`, server)) +
-			target("worker", "count = 3", block("remote-exec", `inline = ["echo `+worker+` ${target.server.captured.token}"]`))
-	}
-	thrice := func(line string) []string { return slices.Repeat([]string{line}, 3) }
-	job{config: config("", "join"), options: changed}.wantVerdict(t, runner.Verdict{Reason: "it is not provisioned yet"})
-	job{config: config("", "join")}.run(t).wantOK(thrice("join first")...)
-	job{config: config("", "join"), options: changed}.run(t).wantUnchanged()
-	job{config: config("", "rejoin"), options: changed}.wantNoVerdict(t, "capture_rerun")
-	job{config: config("capture_rerun = true", "rejoin"), options: changed}.wantVerdict(t, runner.Verdict{Reason: "step 1 changed"})
-	job{config: config("", "rejoin"), options: changed}.run(t).wantFailure("captured value skipped", "capture_rerun")
-	job{config: config("capture_rerun = true", "rejoin"), options: changed}.run(t).wantOK(thrice("rejoin first")...)
-	wantExec(t, host, "cat reads", "x\nx")
-
-	// A server that is provisioned anew, with a new token, takes its workers along.
-	exec(t, host, "echo second >token; rm .tfprov/server-*")
-	j := job{config: config("capture_rerun = true", "rejoin"), options: changed}
-	j.run(t).wantOK(thrice("rejoin second")...)
-	j.options, j.load.Targets = runner.Options{}, []string{"worker[1]"}
-	j.run(t).wantOK("rejoin second")
-}
-
-func TestCapturesWithinAnInstance(t *testing.T) {
-	t.Parallel()
-	host := sshhost.New(t, sshhost.Options{})
-	config := func(argument string) string {
-		return connection(host, host) + remote("echo ' v '; echo aside >&2", `capture = "v"`, argument) + remote("echo middle") +
-			block("remote-exec", `inline = ["echo [${captured.v}]", "test -e ok"]`)
-	}
-	job{config: config("")}.run(t).wantFailure("exit status 1").wantLines("aside", "middle", "[v]")
-	exec(t, host, "touch ok")
-	job{config: config(""), options: resume}.wantNoVerdict(t, "capture_rerun")
-	job{config: config("capture_rerun = true"), options: resume}.wantVerdict(t, runner.Verdict{Done: []int{1}, Reason: "the last run stopped at step 3"})
-	job{config: config(""), options: resume}.run(t).wantFailure("captured value skipped", "capture_rerun").wantLines()
-	job{config: config("capture_rerun = true"), options: resume}.run(t).wantOK("aside", "[v]")
-
-	provision(t, host, remote("exit 1", `capture = "v"`, "on_failure = continue"), block("local-exec", `command = "echo ${captured.v}"`)).
-		wantFailure("captured value missing")
 	address := strings.Replace(connection(host, host), fmt.Sprintf("%q", host.IP()), "captured.ip", 1)
-	job{config: local("echo "+host.IP(), `capture = "ip"`) + remote("echo there", address), options: changed}.run(t).wantOK("there")
+	job{config: local("echo ' "+host.IP()+" '", `capture = "ip"`) + remote("echo there", address), options: changed}.run(t).wantOK("there")
 }

@@ -20,8 +20,10 @@ import (
 	"tfprov/fixtures/realhost"
 	"tfprov/fixtures/sshhost"
 	"tfprov/hclspec"
+	"tfprov/hclspec/plan"
 	"tfprov/runner"
 	"tfprov/runner/event"
+	"tfprov/runner/internal/transport/memory"
 )
 
 // TestMain moves to an empty folder, where instances without a host keep their records.
@@ -91,6 +93,8 @@ type job struct {
 	load    hclspec.Options
 	// on sees each event as it happens, and may interrupt the run.
 	on func(e event.Event, interrupt func())
+	// network, if set, takes the place of real machines.
+	network memory.Network
 }
 
 // result is all that a run reported.
@@ -130,13 +134,20 @@ func (j job) run(t *testing.T) *result {
 	if diags.HasErrors() {
 		t.Fatal(diags.Errs())
 	}
-	bounded, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	run, limit := runner.Run, 3*time.Minute
+	if j.network != nil {
+		limit = 24 * time.Hour
+		run = func(ctx context.Context, p *plan.Plan, opts runner.Options, sink event.Sink) error {
+			return runner.RunOver(ctx, j.network, p, opts, sink)
+		}
+	}
+	bounded, cancel := context.WithTimeout(t.Context(), limit)
 	defer cancel()
 	ctx, interrupt := context.WithCancel(bounded)
 	defer interrupt()
 	r := &result{t: t}
 	var mu sync.Mutex
-	r.err = runner.Run(ctx, p, j.options, func(e event.Event) {
+	r.err = run(ctx, p, j.options, func(e event.Event) {
 		mu.Lock()
 		r.add(e)
 		mu.Unlock()

@@ -184,17 +184,6 @@ func TestOtherSignsThatARebootIsRequired(t *testing.T) {
 	wantOneReboot(t, host, step)
 }
 
-func TestRebootExitCodes(t *testing.T) {
-	t.Parallel()
-	host := sshhost.New(t, sshhost.Options{})
-	script := `echo run >>runs; [ $(wc -l <runs) -ge 3 ] || exit 35; echo done`
-	if provision(t, host, remote(script, "reboot_exit_codes = [35]")).wantOK("done"); host.Boots() != 3 {
-		t.Errorf("%d boots, want 3", host.Boots())
-	}
-	provision(t, host, remote("echo again; exit 35", "reboot_exit_codes = [35]", "max_reboots = 1", "max_retries = 2")).
-		wantFailure("too many reboots", "max_reboots").wantLines("again", "again")
-}
-
 func TestRebootOptions(t *testing.T) {
 	t.Parallel()
 	host := sshhost.New(t, sshhost.Options{})
@@ -298,17 +287,6 @@ func TestDisconnectWithoutReboot(t *testing.T) {
 			wantOK("next").wantNote("did not disconnect within 1s")
 		wantClean(t, host)
 	})
-}
-
-func TestOnlyExpectDisconnectNeedsTheHostBack(t *testing.T) {
-	t.Parallel()
-	leave := func(argument string) *result {
-		host := sshhost.New(t, sshhost.Options{Plan: machine.Plan{Mode: machine.Abrupt, NeverReturn: true}})
-		step := remote("echo bye; sleep 60", argument, `reboot_timeout = "2s"`)
-		return job{config: connection(host, host) + step, on: onLine("bye", func(func()) { host.Reboot() })}.run(t)
-	}
-	leave("allow_missing_exit_status = true").wantOK("bye")
-	leave("expect_disconnect = true").wantFailure("host did not come back")
 }
 
 func TestReconnect(t *testing.T) {

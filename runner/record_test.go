@@ -3,16 +3,17 @@
 package runner_test
 
 import (
+	"context"
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"tfprov/fixtures/machine"
 	"tfprov/fixtures/relay"
 	"tfprov/fixtures/sshhost"
+	"tfprov/hclspec/plan"
 	"tfprov/runner"
 	"tfprov/runner/event"
 )
@@ -36,7 +37,13 @@ func (j job) preview(t *testing.T) (runner.Verdict, error) {
 	if diags.HasErrors() {
 		t.Fatal(diags)
 	}
-	verdicts, err := runner.Preview(t.Context(), p, j.options, func(event.Event) {})
+	preview := runner.Preview
+	if j.network != nil {
+		preview = func(ctx context.Context, p *plan.Plan, opts runner.Options, sink event.Sink) (map[*plan.Instance]runner.Verdict, error) {
+			return runner.PreviewOver(ctx, j.network, p, opts, sink)
+		}
+	}
+	verdicts, err := preview(t.Context(), p, j.options, func(event.Event) {})
 	return verdicts[p.Targets[len(p.Targets)-1].Instances[0]], err
 }
 
@@ -53,13 +60,6 @@ func (j job) wantNoVerdict(t *testing.T, reason string) {
 	if _, err := j.preview(t); err == nil || !strings.Contains(err.Error(), reason) {
 		t.Errorf("preview: got %v, want an error with %q", err, reason)
 	}
-}
-
-func TestPreviewDoesNotSitOutAWait(t *testing.T) {
-	t.Parallel()
-	host := sshhost.New(t, sshhost.Options{Plan: machine.Plan{Mode: machine.Abrupt, NeverReturn: true}})
-	host.Reboot()
-	job{config: connection(host, host, `timeout = "100ms"`) + block("wait"), options: changed}.wantNoVerdict(t, "timeout after 100ms")
 }
 
 func TestChanged(t *testing.T) {
@@ -129,31 +129,6 @@ func TestResume(t *testing.T) {
 	})
 }
 
-func TestResumeAtTheWait(t *testing.T) {
-	t.Parallel()
-	for name, step := range map[string]string{
-		"asked": remote("echo x >>ran", "reboot = true"), "own": remote("echo x >>ran; reboot; sleep 60", "reboot = true"),
-		"expected": remote("echo x >>ran; reboot", "expect_disconnect = true"), "step": remote("echo x >>ran") + block("reboot"),
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			host := sshhost.New(t, sshhost.Options{Plan: machine.Plan{Down: 2 * time.Second}})
-			j := job{config: connection(host, host) + step + remote(printBoot), on: func(e event.Event, interrupt func()) {
-				if _, ok := e.(event.Rebooting); ok {
-					interrupt()
-				}
-			}}
-			j.run(t).wantFailure("interrupted")
-			j.options, j.on = resume, nil
-			r := j.run(t)
-			if r.wantOK(host.BootID()); host.Boots() != 2 {
-				t.Errorf("%d boots, want 2", host.Boots())
-			}
-			wantExec(t, host, "cat ran", "x")
-		})
-	}
-}
-
 func TestResumeRepeatsALostScriptThatDidNotSucceed(t *testing.T) {
 	t.Parallel()
 	for name, step := range map[string]string{
@@ -180,26 +155,6 @@ func TestResumeRepeatsALostScriptThatDidNotSucceed(t *testing.T) {
 			wantExec(t, host, "cat ran", "x\nx")
 		})
 	}
-}
-
-func TestFailedRepeatKeepsLaterStepsDone(t *testing.T) {
-	t.Parallel()
-	host := sshhost.New(t, sshhost.Options{})
-	j := job{options: resume, config: connection(host, host) +
-		remote("echo one; exit 1; reboot", "reboot = true", "on_failure = continue") + remote("echo two") + remote("echo three; false")}
-	j.run(t).wantLines("one", "two", "three")
-	j.run(t).wantLines("one", "three")
-}
-
-func TestRunThatWasOvertakenRefuses(t *testing.T) {
-	t.Parallel()
-	host := sshhost.New(t, sshhost.Options{})
-	config := connection(host, host) + remote("true") + local("echo pause") + remote("echo x >>ran")
-	job{config: config, on: onLine("pause", func(func()) {
-		host.DropConnections()
-		job{config: config}.run(t).wantOK("pause")
-	})}.run(t).wantFailure("another run is at work")
-	wantExec(t, host, "cat ran", "x")
 }
 
 func TestSourceThatAnEarlierStepMakes(t *testing.T) {

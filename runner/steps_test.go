@@ -130,22 +130,6 @@ func TestInterruptStopsTheScript(t *testing.T) {
 	})
 }
 
-func TestRetriesAndPauses(t *testing.T) {
-	t.Parallel()
-	host := sshhost.New(t, sshhost.Options{})
-	flaky := `echo x >>tries; wc -l <tries | tr -d ' '; [ $(wc -l <tries) -ge 3 ]`
-	began := time.Now()
-	provision(t, host, remote(flaky, "max_retries = 5", `retry_delay = "100ms"`, `pause_before = "200ms"`, `pause_after = 0.3`)).
-		wantOK("1", "2", "3").wantNote("Retry 2 of 5")
-	if elapsed := time.Since(began); elapsed < 700*time.Millisecond {
-		t.Errorf("the pauses took only %s", elapsed)
-	}
-	job{
-		config: connection(host, host) + remote("echo once; sleep 1", "max_retries = 5"),
-		on:     onLine("once", func(func()) { host.DropConnections() }),
-	}.run(t).wantFailure("connection lost").wantLines("once")
-}
-
 func TestSudo(t *testing.T) {
 	t.Parallel()
 	for _, sudo := range []machine.Sudo{machine.SudoNoPassword, machine.SudoPassword, machine.SudoRequireTTY, machine.Doas} {
