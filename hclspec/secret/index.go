@@ -3,6 +3,7 @@ package secret
 import (
 	"bytes"
 	"encoding/binary"
+	"strings"
 )
 
 // placement says where a pattern counts as a match.
@@ -22,9 +23,14 @@ type index struct {
 	root node
 	// filter has a bit for the hash of each pattern's first four bytes.
 	filter [1 << filterBits / 64]uint64
-	// shortStart marks the first bytes of patterns too short for the filter.
-	shortStart [256]bool
+	// unfiltered marks the special bytes, and the first bytes of patterns that
+	// the filter cannot find.
+	unfiltered [256]bool
+	// starts marks the bytes that a match can begin with.
+	starts [256]bool
 }
+
+func newIndex() *index { return &index{unfiltered: special} }
 
 type node struct {
 	label string
@@ -40,8 +46,10 @@ func hashStart(text []byte) uint32 {
 }
 
 func (x *index) insert(pattern string, where placement) {
-	if len(pattern) < 4 {
-		x.shortStart[pattern[0]] = true
+	x.noteStart(pattern[0])
+	// A terminal puts a "\r" before a "\n".
+	if len(pattern) < 4 || strings.Contains(pattern[:4], "\n") {
+		x.unfiltered[pattern[0]] = true
 	} else {
 		h := hashStart([]byte(pattern[:4]))
 		x.filter[h/64] |= 1 << (h % 64)
@@ -74,49 +82,82 @@ func (n *node) descend(rest string) *node {
 	return n.children[i]
 }
 
+// noteStart marks a pattern's first byte, and how an escape of it may begin.
+// Those that ordinary lines end with are marked only if they can be needed.
+func (x *index) noteStart(first byte) {
+	x.starts[first], x.starts['\\'] = true, true
+	if inWord(first) || first == '-' {
+		return
+	}
+	for _, b := range []byte{'%', '&', '`', '^', 0xc2, 0xc3} {
+		x.starts[b] = true
+	}
+}
+
 // candidate returns the first position from i on where a pattern may begin.
 func (x *index) candidate(text []byte, i int) int {
-	for ; i+4 <= len(text); i++ {
-		if h := hashStart(text[i : i+4]); x.filter[h/64]&(1<<(h%64)) != 0 || x.shortStart[text[i]] {
+	for ; i < len(text); i++ {
+		i = x.filtered(text, i)
+		if x.starts[text[i]] {
 			break
 		}
 	}
 	return i
 }
 
-// match returns the length of the longest pattern that text begins with, and
-// whether more text could change that. Before is the byte in front of text.
-func (x *index) match(before byte, text []byte) (length int, open bool) {
-	n, depth := &x.root, 0
-	for depth < len(text) {
-		i := bytes.IndexByte(n.firsts, text[depth])
-		if i < 0 {
-			return length, false
-		}
-		n = n.children[i]
-		rest := text[depth:]
-		if len(rest) < len(n.label) {
-			return length, string(rest) == n.label[:len(rest)]
-		}
-		if string(rest[:len(n.label)]) != n.label {
-			return length, false
-		}
-		depth += len(n.label)
-		if n.ends == anywhere || n.ends == wholeWord && standsAlone(before, text, depth) {
-			length = depth
+// filtered moves past the positions that the filter rules out. It can judge only
+// where the next four bytes mean nothing but themselves.
+func (x *index) filtered(text []byte, i int) int {
+	if i+4 > len(text) || x.unfiltered[text[i]] || x.unfiltered[text[i+1]] || x.unfiltered[text[i+2]] {
+		return i
+	}
+	for ; i+4 <= len(text); i++ {
+		four := text[i : i+4]
+		if h := hashStart(four); x.filter[h/64]&(1<<(h%64)) != 0 || x.unfiltered[four[3]] {
+			break
 		}
 	}
-	return length, len(n.children) > 0 || n.ends == wholeWord
+	return i
 }
 
-// standsAlone reports whether text[:length] is not part of a longer word.
-func standsAlone(before byte, text []byte, length int) bool {
-	if inWord(before) && inWord(text[0]) {
-		return false
+// A cursor is a place in the tree: after so many bytes of a node's label.
+type cursor struct {
+	node   *node
+	offset int
+}
+
+// step returns the place after b, if a pattern goes on with it.
+func (c cursor) step(b byte) (cursor, bool) {
+	if c.withinLabel() {
+		return cursor{c.node, c.offset + 1}, c.node.label[c.offset] == b
 	}
-	return length == len(text) || !inWord(text[length-1]) || !inWord(text[length])
+	i := bytes.IndexByte(c.node.firsts, b)
+	if i < 0 {
+		return c, false
+	}
+	return cursor{c.node.children[i], 1}, true
 }
 
-func inWord(b byte) bool {
-	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9'
+// follow is step for several bytes, at least one.
+func (c cursor) follow(text string) (next cursor, ok bool) {
+	for i := range len(text) {
+		c, ok = c.step(text[i])
+		if !ok {
+			break
+		}
+	}
+	return c, ok
+}
+
+func (c cursor) withinLabel() bool { return c.offset < len(c.node.label) }
+
+// goesOn reports whether a pattern is longer than this.
+func (c cursor) goesOn() bool { return c.withinLabel() || len(c.node.children) > 0 }
+
+// ends says whether a pattern ends here.
+func (c cursor) ends() placement {
+	if c.withinLabel() {
+		return nowhere
+	}
+	return c.node.ends
 }

@@ -1,132 +1,97 @@
 package secret
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
-	"slices"
+	"cmp"
+	"regexp"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // A long value is looked for as overlapping windows. That bounds both what a
-// stream holds back and the work done at each byte.
+// stream holds back and the work done at each byte. Two windows cover each byte
+// after the first step, since a wrapped line can break the start of one.
 const (
 	windowLength  = 256
 	windowOverlap = 32
+	windowStep    = (windowLength - windowOverlap) / 2
 )
 
 // patternsOf returns the strings whose appearance would reveal value.
 func patternsOf(value string) []string {
-	var patterns []string
-	for _, part := range partsOf(value) {
-		for _, spelling := range spellingsOf(part) {
-			patterns = appendWindows(patterns, spelling)
+	patterns := appendWindows(nil, value)
+	for _, form := range formsOf(value) {
+		if form != value && len(form) >= minLength {
+			patterns = appendWindows(patterns, form)
 		}
-	}
-	if strings.Contains(value, "\n") {
-		patterns = appendWindows(patterns, strings.ReplaceAll(value, "\n", "\r\n")) // through a PTY
 	}
 	return patterns
 }
 
-// partsOf returns value, and each of its lines that says something.
-func partsOf(value string) []string {
-	parts := []string{value}
-	if !strings.ContainsAny(value, "\r\n") {
-		return parts
-	}
-	if strings.Contains(value, "\r\n") {
-		parts = append(parts, strings.ReplaceAll(value, "\r\n", "\n"))
+// formsOf returns what is left of value after the ways of printing it that lose
+// something. Those that only add to it are the matcher's job.
+func formsOf(value string) []string {
+	forms := []string{
+		strings.ReplaceAll(value, "\r\n", "\n"),
+		strings.Join(strings.Fields(value), " "), // by a shell, outside quotes
+		string([]rune(value)),                    // with U+FFFD for each invalid byte
+		echoed(value),
 	}
 	for line := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == '\r' || r == '\n' }) {
-		line = strings.TrimSpace(line)
-		if len(line) >= minLength && strings.Trim(line, "{}[](),;:-=#*/\"' \t") != "" {
-			parts = append(parts, line)
+		if strings.Trim(line, "{}[](),;:-=#*/\"' \t") != "" {
+			forms = append(forms, strings.TrimSpace(line))
 		}
 	}
-	return parts
+	return forms
 }
 
-// spellingsOf returns text as it reads bare and between the quotes of Go,
-// JSON, HCL and a shell.
-func spellingsOf(text string) []string {
-	if !strings.ContainsFunc(text, mayBeEscaped) {
-		return []string{text}
-	}
-	quoted, plainJSON := strconv.Quote(text), jsonSpelling(text, false)
-	spellings := []string{
-		text,
-		quoted[1 : len(quoted)-1],
-		plainJSON,
-		asciiOnly(plainJSON),
-		jsonSpelling(text, true),
-		hclSpelling(text),
-		strings.ReplaceAll(text, "'", `'\''`),
-		strings.ReplaceAll(text, "'", "''"),
-	}
-	slices.Sort(spellings)
-	return slices.Compact(spellings)
-}
+var echoEscape = regexp.MustCompile(`\\([\\abefnrtv]|0?[0-7]{1,3}|c(?s:.*))`)
 
-func mayBeEscaped(r rune) bool {
-	return r < ' ' || r > '~' || strings.ContainsRune(`"'\<>&{`, r)
-}
-
-func jsonSpelling(text string, escapeHTML bool) string {
-	var buf bytes.Buffer
-	encoder := json.NewEncoder(&buf)
-	encoder.SetEscapeHTML(escapeHTML)
-	if err := encoder.Encode(text); err != nil {
-		return text
-	}
-	return string(buf.Bytes()[1 : buf.Len()-len("\"\n")])
-}
-
-// asciiOnly rewrites JSON text the way Python's encoder writes it.
-func asciiOnly(text string) string {
-	var out []byte
-	for _, r := range text {
-		if r <= unicode.MaxASCII {
-			out = append(out, byte(r))
-			continue
+// echoed returns value as the echo of dash prints it, with its escapes carried out.
+func echoed(value string) string {
+	cut := false
+	value = echoEscape.ReplaceAllStringFunc(value, func(code string) string {
+		if number, err := strconv.ParseUint(code[1:], 8, 16); err == nil {
+			return string([]byte{byte(number)})
 		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			out = fmt.Appendf(out, `\u%04x`, unit)
+		if code[1] == 'c' {
+			cut = true
+			return ""
 		}
+		return string(rune(cmp.Or(lettered[code[1]], '\\')))
+	})
+	if cut && len(value) < telling {
+		return ""
 	}
-	return string(out)
-}
-
-var hclEscapes = strings.NewReplacer("\n", `\n`, "\r", `\r`, "\t", `\t`, `"`, `\"`, `\`, `\\`, "${", "$${", "%{", "%%{")
-
-func hclSpelling(text string) string {
-	var out []byte
-	for _, r := range hclEscapes.Replace(text) {
-		switch {
-		case unicode.IsPrint(r):
-			out = append(out, string(r)...)
-		case r <= 0xffff:
-			out = fmt.Appendf(out, `\u%04x`, r)
-		default:
-			out = fmt.Appendf(out, `\U%08x`, r)
-		}
-	}
-	return string(out)
+	return strings.TrimSpace(value)
 }
 
 func appendWindows(patterns []string, text string) []string {
-	for len(text) > windowLength {
-		patterns = append(patterns, text[:windowLength])
+	if len(text) <= windowLength {
+		return append(patterns, text)
+	}
+	for len(text) > windowStep+windowOverlap {
+		patterns = append(patterns, text[:runeStart(text, windowLength)])
 		// A window that began at the end of a line would make streams hold
 		// back the ends of ordinary lines.
-		next := windowLength - windowOverlap
-		for next > windowLength/2 && strings.ContainsAny(text[next:next+8], "\r\n") {
+		next := windowStep
+		for next > windowStep/2 && strings.ContainsAny(text[next:next+8], "\r\n") {
 			next--
 		}
-		text = text[next:]
+		text = text[runeStart(text, next):]
 	}
 	return append(patterns, text)
+}
+
+// runeStart moves i back to the start of its character, which one escape may stand for.
+func runeStart(text string, i int) int {
+	if i >= len(text) {
+		return len(text)
+	}
+	for back := range utf8.UTFMax {
+		if utf8.RuneStart(text[i-back]) {
+			return i - back
+		}
+	}
+	return i
 }

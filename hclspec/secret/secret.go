@@ -1,4 +1,5 @@
-// Package secret keeps sensitive values out of text.
+// Package secret keeps sensitive values out of text. It finds a value however it
+// is quoted, escaped or coloured.
 package secret
 
 import (
@@ -54,7 +55,7 @@ func (s *Set) add(value string, where placement) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.index == nil {
-		s.index, s.added = new(index), map[string]bool{}
+		s.index, s.added = newIndex(), map[string]bool{}
 	}
 	s.added[value] = true
 	for _, pattern := range patterns {

@@ -10,6 +10,7 @@ type scanner struct {
 	// covered counts the bytes ahead that the last placeholder stands for.
 	covered int
 	before  byte
+	matcher matcher
 }
 
 // scan appends the masked form of text[:used] to out. Unless text is final, it
@@ -20,10 +21,11 @@ func (s *scanner) scan(x *index, out, text []byte, final bool) (masked []byte, u
 	}
 	done := s.covered // text[:done] is written or covered
 	for ; used < len(text); used++ {
-		if used = x.candidate(text, used); used == len(text) {
+		used = x.candidate(text, used)
+		if used == len(text) {
 			break
 		}
-		length, open := x.match(s.byteBefore(text, used), text[used:])
+		length, open := s.matcher.match(x, s.byteBefore(text, used), text[used:])
 		if open && !final {
 			break
 		}

@@ -25,8 +25,8 @@ func plainLines(text string, secrets *secret.Set) []string {
 	return lines
 }
 
-// cleanMasked is clean for masked text. Taking a sequence out of the middle of
-// a secret, such as grep's highlighting, must not put the secret on show.
+// cleanMasked is clean for masked text. It masks again, since taking a sequence
+// out can leave a short credential as a word of its own.
 func cleanMasked(text string, secrets *secret.Set, keepColor bool) string {
 	if printableASCII(text) {
 		return text
@@ -114,7 +114,7 @@ func setsColor(sequence string) bool {
 	return ok && strings.TrimLeft(parameters, "0123456789;:") == "m"
 }
 
-var logCommands = strings.NewReplacer("##[", "## [", "##vso[", "## vso[")
+var logCommands = strings.NewReplacer("##[", "## [", "##vso[", "## vso[", "##teamcity[", "## teamcity[")
 
 // defuse keeps a CI runner from taking a whole line as a command. GitHub Actions
 // looks for "::" after leading space, and for "##[" anywhere.
