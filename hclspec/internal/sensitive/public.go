@@ -16,11 +16,16 @@ type standing int
 const (
 	// released has been through nonsensitive.
 	released standing = iota + 1
-	// public has then been put in an argument or an address, so it is shown.
+	// public has then been put in an argument, so it is shown.
 	public
 	// confirmed is also used with its mark, so it stays masked.
 	confirmed
+	// addressed has been released and put in an address. It names an instance
+	// wherever that is spoken of, so it is shown however else it is used.
+	addressed
 )
+
+func (s standing) shown() bool { return s == public || s == addressed }
 
 // minUnused is the length from which an unused sensitive string is masked.
 // Shorter ones are mostly ports, user names and flags.
@@ -45,7 +50,7 @@ func (t *Tracker) AddUnused(outputs []cty.Value) {
 // then, since a set forgets nothing and nonsensitive may yet release them.
 func (t *Tracker) Publish() {
 	for text := range t.held {
-		if t.standings[text] != public {
+		if !t.standings[text].shown() {
 			t.secrets.Add(text)
 			delete(t.held, text)
 		}
@@ -66,15 +71,18 @@ func (t *Tracker) release(v cty.Value) {
 	}
 }
 
-// Disclose notes that the unmarked parts of a value are going to be shown.
-func (t *Tracker) Disclose(v cty.Value) {
+// Disclose notes that key is going to be shown in an instance's address.
+func (t *Tracker) Disclose(key cty.Value) { t.advance(key, addressed) }
+
+// advance raises the standing of the released secrets in the unmarked parts of v.
+func (t *Tracker) advance(v cty.Value, to standing) {
 	if len(t.standings) == 0 {
 		return
 	}
 	for text, marked := range funcs.Leaves(v) {
 		for value, was := range t.standings {
-			if was == released && !marked && strings.Contains(text, value) {
-				t.standings[value] = public
+			if was < to && !marked && strings.Contains(text, value) {
+				t.standings[value] = to
 			}
 		}
 	}
@@ -85,7 +93,7 @@ func (t *Tracker) confirm(text string, expr hcl.Expression, ctx *hcl.EvalContext
 	for value, was := range t.standings {
 		// Another secret that holds the value is masked whole.
 		gives := func(read string) bool { return read == value || strings.Contains(read, value) && !t.held[read] }
-		if was != confirmed && strings.Contains(text, value) && slices.ContainsFunc(sensitiveReads(expr, ctx), gives) {
+		if was < confirmed && strings.Contains(text, value) && slices.ContainsFunc(sensitiveReads(expr, ctx), gives) {
 			t.standings[value] = confirmed
 		}
 	}
@@ -93,7 +101,7 @@ func (t *Tracker) confirm(text string, expr hcl.Expression, ctx *hcl.EvalContext
 
 func (t *Tracker) holdsPublic(text string) bool {
 	for value, is := range t.standings {
-		if is == public && strings.Contains(text, value) {
+		if is.shown() && strings.Contains(text, value) {
 			return true
 		}
 	}

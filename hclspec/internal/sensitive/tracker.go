@@ -100,47 +100,54 @@ func (t *Tracker) Call(call funcs.Call) {
 // addDerived registers the parts of a result in which the secrets of the
 // arguments can no longer be recognised.
 func (t *Tracker) addDerived(call funcs.Call) {
-	given, wanted, recognisable := map[string]bool{}, 0, true
+	given, recognisable := map[string]bool{}, true
+	var wanted, found amount
 	for text, marked := range funcs.Leaves(call.Args...) {
 		given[text] = given[text] || marked
 		if marked && !t.plain[text] && strings.TrimSpace(text) != "" {
-			n := t.count(text)
-			wanted, recognisable = wanted+n, recognisable && n > 0
+			n := t.measure(text)
+			wanted, recognisable = wanted.plus(n), recognisable && n.secrets > 0
 		}
 	}
 	var fresh []string
-	found := 0
 	for text, marked := range funcs.Leaves(call.Result) {
-		found += t.count(text)
+		found = found.plus(t.measure(text))
 		if wasMarked, passed := given[text]; marked && !passed {
 			fresh = append(fresh, text)
 		} else if marked && !wasMarked {
 			t.plain[text] = true
 		}
 	}
-	intact := recognisable && wanted > 0 && found >= wanted
+	intact := recognisable && wanted.secrets > 0 && found.secrets >= wanted.secrets && found.bytes >= wanted.bytes
 	for _, text := range fresh {
-		if !intact || t.count(text) == 0 {
+		if !intact || t.measure(text).secrets == 0 {
 			t.add(text, true)
 		}
 	}
 }
 
-// count returns the number of secrets in text. Each line of one counts, so that
-// a change to any of them shows.
-func (t *Tracker) count(text string) int {
-	n := 0
+// An amount says how much of a text is masked. Its bytes fall if a function has
+// changed a secret and left a part that is still found, such as another secret in it.
+type amount struct{ secrets, bytes int }
+
+func (a amount) plus(b amount) amount { return amount{a.secrets + b.secrets, a.bytes + b.bytes} }
+
+// measure counts each line of a secret, so that a change to any of them shows.
+func (t *Tracker) measure(text string) (total amount) {
 	for line := range strings.Lines(text) {
-		n += strings.Count(t.known.Mask(line), secret.Placeholder)
+		masked := t.known.Mask(line)
+		secrets := strings.Count(masked, secret.Placeholder)
+		visible := len(masked) - secrets*len(secret.Placeholder)
+		total = total.plus(amount{secrets, len(line) - visible})
 	}
-	return n
+	return total
 }
 
 // Settle takes the final value of an argument. It registers what is sensitive in
 // it and was not recognised, and reports whether it holds a secret that is too
 // short to mask.
 func (t *Tracker) Settle(v cty.Value, expr hcl.Expression, ctx *hcl.EvalContext) (suppress bool) {
-	t.Disclose(v)
+	t.advance(v, public)
 	for text, marked := range funcs.Leaves(v) {
 		if !marked || t.plain[text] {
 			continue
