@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"tfprov/runner/internal/transport"
-	"tfprov/runner/internal/transport/local/proctree"
 )
 
-// Command is a program to run. Its standard input is the null device.
+// Command is a program to run. Its standard input is the null device. It can ask
+// on /dev/tty if tfprov is in the foreground of a terminal.
 type Command struct {
 	Argv []string
 	// Dir is empty for the working directory.
@@ -67,7 +67,9 @@ func Run(ctx context.Context, c Command) transport.Outcome {
 	if err != nil {
 		return transport.NeverStarted{Err: err}
 	}
-	tree, err := proctree.Start(cmd)
+	terminal := openTerminal()
+	defer terminal.close()
+	tree, err := terminal.start(cmd)
 	for _, p := range pipes {
 		p.started()
 	}
@@ -76,14 +78,19 @@ func Run(ctx context.Context, c Command) transport.Outcome {
 		return transport.NeverStarted{Err: err}
 	}
 	defer tree.Release()
-	for _, over := range []<-chan struct{}{tree.Exited(), pipes[0].done, pipes[len(pipes)-1].done} {
-		select {
-		case <-over:
-		case <-ctx.Done():
-			tree.End(grace)
-			_ = finish(pipes)
-			return transport.Lost{Err: context.Cause(ctx), Started: true}
-		}
+	ended := awaitAll(ctx, tree.Exited(), pipes[0].done, pipes[len(pipes)-1].done)
+	interrupted := terminal.endWatch()
+	if interrupted {
+		// Ctrl-C has reached the command too. A second signal would cut its
+		// clean-up short, and if ctx is about to end, its status is no verdict.
+		awaitBriefly(tree.Exited())
+		awaitBriefly(ctx.Done())
+	}
+	if !ended || interrupted && ctx.Err() != nil {
+		tree.End(grace)
+		terminal.restoreOnClose()
+		_ = finish(pipes)
+		return transport.Lost{Err: context.Cause(ctx), Started: true}
 	}
 	if err := finish(pipes); err != nil {
 		return transport.Lost{Err: err, Started: true}
@@ -92,6 +99,25 @@ func Run(ctx context.Context, c Command) transport.Outcome {
 		return transport.Lost{Err: errors.New("the command's status could not be read"), Started: true}
 	}
 	return exited(cmd.ProcessState)
+}
+
+// awaitAll reports whether all the channels were closed before ctx ended.
+func awaitAll(ctx context.Context, channels ...<-chan struct{}) bool {
+	for _, closed := range channels {
+		select {
+		case <-closed:
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
+func awaitBriefly(closed <-chan struct{}) {
+	select {
+	case <-closed:
+	case <-time.After(grace):
+	}
 }
 
 func (c Command) prepare() (*exec.Cmd, error) {

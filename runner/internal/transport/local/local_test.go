@@ -177,9 +177,10 @@ func TestBackgroundProcessOutlivesTfprov(t *testing.T) {
 	t.Error("the background process did not survive")
 }
 
-func TestTerminalPromptFails(t *testing.T) {
+func TestPromptFailsInTheBackgroundOfATerminal(t *testing.T) {
 	t.Parallel()
 	cmd := asProgram(t.TempDir(), "(read answer </dev/tty) || exit 9")
+	cmd.Path, cmd.Args = tier.Program(t, "shells", "bash"), []string{"bash", "-c", `set -m; "$0" & wait $!`, cmd.Path}
 	terminal, err := pty.Start(cmd)
 	if err != nil {
 		t.Skipf("no terminal can be made: %v", err)

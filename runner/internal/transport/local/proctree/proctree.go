@@ -11,20 +11,28 @@ const patience = 5 * time.Second
 
 // Tree is a process and its descendants.
 type Tree struct {
-	group  group
+	group  *group
 	exited chan struct{}
 }
 
 // Start starts cmd and reaps it when it exits. On Unix it gets a session of
 // its own, so a prompt on /dev/tty fails instead of stopping it for ever.
-func Start(cmd *exec.Cmd) (*Tree, error) {
-	g, err := start(cmd)
+// If its standard output is a pipe, that must be a new one.
+func Start(cmd *exec.Cmd) (*Tree, error) { return newTree(cmd, false) }
+
+// StartOnTerminal is Start for a caller in the foreground of a terminal. On Unix
+// cmd stays in the caller's process group, the only one that may read the terminal.
+func StartOnTerminal(cmd *exec.Cmd) (*Tree, error) { return newTree(cmd, true) }
+
+func newTree(cmd *exec.Cmd, shareTerminal bool) (*Tree, error) {
+	g, err := start(cmd, shareTerminal)
 	if err != nil {
 		return nil, err
 	}
 	t := &Tree{group: g, exited: make(chan struct{})}
 	go func() {
 		defer close(t.exited)
+		g.awaitLeader()
 		_ = cmd.Wait()
 	}()
 	return t, nil
@@ -56,8 +64,8 @@ func (t *Tree) End(grace time.Duration) {
 // Release frees the tree's resources, and leaves its processes running.
 func (t *Tree) Release() { t.group.release() }
 
-// EndGroup is a cheaper End for helpers that come by the hundred: it reads no
-// process table, so on Unix it reaches only the process group.
+// EndGroup is a cheaper End for helpers from Start that come by the hundred. On
+// Unix it reads no process table unless their process group outlasts its leader or grace.
 func (t *Tree) EndGroup(grace time.Duration) {
 	t.group.endGroup(grace)
 	select {
