@@ -9,7 +9,7 @@ const (
 	// on, it is followed across a wrapped line, and masked if it is cut short.
 	telling = 8
 	// fewForks is how many forks a match takes before it keeps track of them.
-	fewForks = 32
+	fewForks = 4 * maxPadding
 )
 
 // A matcher compares text with the patterns by what it means. Each character of
@@ -131,7 +131,9 @@ func (m *matcher) read(p path, r reading) {
 	// Where only one pattern goes on, padding that fits is best taken as part of
 	// it, since its twin further on can be skipped in its place.
 	taken := fits && next.node == p.cursor.node && next.withinLabel()
-	if p.matched > 0 && !taken && isPadding(r.means) {
+	// In a run of a pattern's first byte, a later start finds the same match.
+	inRun := p.matched == 1 && p.padded > 0 && r.size == 1 && r.means == p.cursor.node.label[:1]
+	if p.matched > 0 && !taken && !inRun && isPadding(r.means) {
 		m.skip(p, r.size)
 	}
 }
