@@ -13,6 +13,7 @@ type tally struct {
 	mu        sync.Mutex
 	started   event.RunStarted
 	running   map[string]bool
+	local     int // local-exec steps under way
 	transfers map[string]transfer
 	failed    int
 	results   []result
@@ -53,7 +54,14 @@ func (t *tally) count(e event.Event) {
 		t.running[e.Address] = true
 	case event.Progress:
 		t.transfers[e.Step.Address] = transferOf(e)
+	case event.StepStarted:
+		if e.Step.Kind == plan.KindLocalExec {
+			t.local++
+		}
 	case event.StepFinished:
+		if e.Step.Kind == plan.KindLocalExec {
+			t.local--
+		}
 		delete(t.transfers, e.Step.Address)
 	case event.InstanceFinished:
 		delete(t.running, e.Address)
@@ -90,10 +98,14 @@ func (t *tally) problems() []problem {
 	return problems
 }
 
-// status is the live line of a terminal.
+// status is the live line of a terminal. It is empty while a local command runs,
+// since drawing it would wipe out that command's prompt.
 func (t *tally) status() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.local > 0 {
+		return ""
+	}
 	line := fmt.Sprintf("%d done, %d running, %d failed", len(t.results)-t.failed, len(t.running), t.failed)
 	if waiting := t.started.Instances - len(t.results) - len(t.running); waiting > 0 {
 		line += fmt.Sprintf(", %d waiting", waiting)

@@ -95,9 +95,22 @@ func (v *View) Event(e event.Event) {
 		}
 	}
 	v.format.event(e)
+	if v.opts.Stdout.Width != nil && precedesLocalCommand(e) {
+		v.screen.flush() // The command may ask on the terminal at once.
+	}
 	if _, first := e.(event.RunStarted); first && !v.opts.JSON {
 		v.screen.setStatus(v.tally.status)
 	}
+}
+
+func precedesLocalCommand(e event.Event) bool {
+	switch e := e.(type) {
+	case event.StepStarted:
+		return e.Step.Kind == plan.KindLocalExec
+	case event.Executing:
+		return true
+	}
+	return false
 }
 
 // Diagnostics prints problems with the configuration, quoting from files.
