@@ -182,7 +182,7 @@ func (r *result) add(e event.Event) {
 }
 
 func (r *result) String() string {
-	return fmt.Sprintf("error: %v\noutput: %.2000q\nnotes: %q", r.err, strings.Join(r.lines, "\n"), r.notes)
+	return fmt.Sprintf("error: %v\noutput: %.2000q\nnotes: %q", r.err, strings.Join(r.lines, "\n"), slices.Compact(slices.Clone(r.notes)))
 }
 
 // wantOK checks for success with exactly these lines of output.

@@ -111,15 +111,26 @@ func (j *Journal) OpenLocal(readOnly bool) error {
 
 // Judge says what may be skipped, going by the places that have been read.
 func (j *Journal) Judge(ctx context.Context, resume, fetched bool) record.Verdict {
-	q := record.Question{Instance: j.config.Instance, Steps: j.subjects, Resume: resume, Fetched: fetched, Captured: j.config.Captured}
+	q := record.Question{
+		Instance: j.config.Instance, Steps: j.subjects, Places: j.found(), Resume: resume, Fetched: fetched, Captured: j.config.Captured,
+	}
 	for _, p := range j.places {
-		q.Places = append(q.Places, &p.found)
 		if p.unreadable != nil {
 			j.config.Report.WarnOnce("The run record " + p.unreadable.Error() + ", so the instance counts as not provisioned.")
 		}
 	}
 	return j.config.Fingerprints.Judge(ctx, q)
 }
+
+func (j *Journal) found() (places []*record.Place) {
+	for _, p := range j.places {
+		places = append(places, &p.found)
+	}
+	return places
+}
+
+// OtherMayBeRebooting reports whether another run may hold no lock only because its host is down.
+func (j *Journal) OtherMayBeRebooting() bool { return record.MayBeRebooting(j.found(), j.subjects) }
 
 // IsDone reports whether a verdict's record has step i, counted from 0, as done.
 func (j *Journal) IsDone(kept *record.Record, i int) bool {

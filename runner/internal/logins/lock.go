@@ -33,12 +33,18 @@ type lockWait struct {
 	vacantSince time.Time
 }
 
-// errMayComeBack is a lock that is free, but whose run may only be between two logins.
-var errMayComeBack = &transport.BusyError{}
+// These are locks that are free, but whose run may only be between two logins,
+// or waiting for a host that is down. Once time is up, they count as free.
+var errMayComeBack, errHostAway = &transport.BusyError{}, &transport.BusyError{}
+
+// hasTime reports whether the run may go on waiting before its first step.
+func (w *lockWait) hasTime() bool {
+	return !w.held && w.timeout > 0 && (w.began.IsZero() || time.Since(w.began) < w.timeout)
+}
 
 // checkFree refuses a login that has taken the lock too soon.
 func (w *lockWait) checkFree(facts transport.Facts) error {
-	if w.held || w.timeout == 0 || !w.began.IsZero() && time.Since(w.began) >= w.timeout {
+	if !w.hasTime() {
 		return nil
 	}
 	stored, _ := record.Decode(facts.Record)
@@ -65,14 +71,15 @@ func (w *lockWait) wait(ctx context.Context, busy error, first bool) error {
 	}
 	timeout, longest := w.timeout, 2*time.Second
 	if w.held {
-		timeout, longest = max(timeout, regainTimeout), 200*time.Millisecond
+		// Two runs that have both gone ahead must not wait long for each other.
+		timeout, longest = regainTimeout, 200*time.Millisecond
 	}
 	left := timeout - time.Since(w.began)
 	vacant := errors.Is(busy, errMayComeBack)
 	if !vacant {
 		w.vacantSince = time.Time{}
 	}
-	if left <= 0 && !vacant {
+	if left <= 0 && !vacant && !errors.Is(busy, errHostAway) {
 		return busy
 	}
 	w.pause = min(2*w.pause, longest)

@@ -80,6 +80,9 @@ func (l *Logins) tryUnseen(ctx context.Context) error {
 			l.latest = m
 		}
 	}
+	if l.lock.hasTime() && l.config.Journal.OtherMayBeRebooting() {
+		return errHostAway
+	}
 	return context.Cause(ctx)
 }
 

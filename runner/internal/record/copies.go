@@ -44,6 +44,23 @@ func (r *Record) vouchedFor(places []*Place, closed *Place, login Login) bool {
 	return slices.ContainsFunc(places, func(witness *Place) bool { return r.vouches(witness, closed, login) })
 }
 
+// MayBeRebooting reports whether a run that has not ended may be waiting for the
+// host of its next step, which takes no login now although it took one then.
+func MayBeRebooting(places []*Place, steps []Subject) bool {
+	r := newest(places)
+	if r == nil || !r.MayBeLive() {
+		return false
+	}
+	next := slices.IndexFunc(r.Steps, func(s Step) bool { return s.State.UnderWay() })
+	if next < 0 {
+		next = len(r.Steps)
+	}
+	if next >= len(steps) || steps[next].Place == nil || steps[next].Place.Seen {
+		return false
+	}
+	return slices.ContainsFunc(r.Logins, func(login Login) bool { return login == r.login(steps[next].Place.Account, login.Host) })
+}
+
 // checkHosts returns a verdict, and false, unless the host that each step reaches
 // now shows that step as the record has it.
 func (r *Record) checkHosts(q Question) (Verdict, bool) {
