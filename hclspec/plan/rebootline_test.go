@@ -110,3 +110,16 @@ func FuzzRebootLine(f *testing.F) {
 		}
 	})
 }
+
+func TestPowersOff(t *testing.T) {
+	for script, want := range map[string]bool{
+		"sudo poweroff": true, "halt -p": true, "shutdown -h now": true, "shutdown now": true, "systemctl poweroff": true, "init 0": true,
+		"nohup sh -c 'sleep 2; /sbin/poweroff' &": true, "shutdown /s /t 0": true, "Stop-Computer -Force": true,
+		"# halt on error": false, "echo 'poweroff later'": false, "cat <<E\nhalt\nE": false, "git commit -m halt": false,
+		"shutdown -r now": false, "shutdown -c": false, "systemctl mask poweroff.target": false, "vagrant halt": false,
+	} {
+		if got := plan.PowersOff(script); got != want {
+			t.Errorf("%q: got %t", script, got)
+		}
+	}
+}
