@@ -13,7 +13,7 @@ type tally struct {
 	mu        sync.Mutex
 	started   event.RunStarted
 	running   map[string]bool
-	local     int // local-exec steps under way
+	mayAsk    map[string]bool
 	transfers map[string]transfer
 	failed    int
 	results   []result
@@ -56,12 +56,12 @@ func (t *tally) count(e event.Event) {
 		t.transfers[e.Step.Address] = transferOf(e)
 	case event.StepStarted:
 		if e.Step.Kind == plan.KindLocalExec {
-			t.local++
+			t.mayAsk[e.Step.Address] = true
 		}
+	case event.Heartbeat:
+		delete(t.mayAsk, e.Step.Address)
 	case event.StepFinished:
-		if e.Step.Kind == plan.KindLocalExec {
-			t.local--
-		}
+		delete(t.mayAsk, e.Step.Address)
 		delete(t.transfers, e.Step.Address)
 	case event.InstanceFinished:
 		delete(t.running, e.Address)
@@ -98,12 +98,12 @@ func (t *tally) problems() []problem {
 	return problems
 }
 
-// status is the live line of a terminal. It is empty while a local command runs,
-// since drawing it would wipe out that command's prompt.
+// status is the live line of a terminal. Drawing it would wipe out the prompt of a
+// local command, so it is empty until a heartbeat has moved on to another line.
 func (t *tally) status() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.local > 0 {
+	if len(t.mayAsk) > 0 {
 		return ""
 	}
 	line := fmt.Sprintf("%d done, %d running, %d failed", len(t.results)-t.failed, len(t.running), t.failed)
