@@ -132,7 +132,7 @@ func TestWhatALostScriptCountsFor(t *testing.T) {
 }
 
 func TestInstancesOnOneHostShareItsReboots(t *testing.T) {
-	simulate(t, usual, func(t *testing.T, s simulation) {
+	simulate(t, usual, func(_ *testing.T, s simulation) {
 		work := block("remote-exec", `inline = ["sleep ${1 + count.index * 100}; append ended ${count.index}"]`, "reboot = true")
 		s.run(target("app", "count = 3", work, remote("boots"))).wantOK("2", "2", "2").wantNoWarning()
 		s.wantWords("ended", "0 1 2")

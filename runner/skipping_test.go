@@ -93,7 +93,7 @@ func TestRecordSaysWhenTheRunEnded(t *testing.T) {
 }
 
 func TestRunThatWasOvertakenRefuses(t *testing.T) {
-	simulate(t, usual, func(t *testing.T, s simulation) {
+	simulate(t, usual, func(_ *testing.T, s simulation) {
 		var other sync.WaitGroup
 		other.Go(func() {
 			time.Sleep(time.Second)

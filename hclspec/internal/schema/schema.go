@@ -52,22 +52,32 @@ var types = map[kinds.Type]cty.Type{
 	kinds.Texts: cty.List(cty.String), kinds.Codes: cty.List(cty.Number), kinds.Mapping: cty.Map(cty.String),
 }
 
-// Provisioners holds each kind's arguments, but for the Keywords, which all kinds share.
-var Provisioners, Keywords = provisioners()
+// Provisioners holds each kind's arguments, but for [Keywords].
+var Provisioners = provisioners()
 
-func provisioners() (map[plan.Kind]Arguments, []string) {
-	all, keywords := map[plan.Kind]Arguments{}, Arguments{}
+func provisioners() map[plan.Kind]Arguments {
+	all := map[plan.Kind]Arguments{}
 	for _, kind := range kinds.All() {
 		all[kind] = Arguments{}
 		for _, argument := range kinds.Arguments(kind) {
-			if argument.Type == kinds.Keyword {
-				keywords[argument.Name] = cty.NilType
-			} else {
+			if argument.Type != kinds.Keyword {
 				all[kind][argument.Name] = types[argument.Type]
 			}
 		}
 	}
-	return all, keywords.Names()
+	return all
+}
+
+// Keywords are the arguments that are not evaluated. All kinds have the same.
+var Keywords = keywords()
+
+func keywords() (names []string) {
+	for _, argument := range kinds.Arguments(plan.KindRemoteExec) {
+		if argument.Type == kinds.Keyword {
+			names = append(names, argument.Name)
+		}
+	}
+	return names
 }
 
 // The arguments of the blocks whose values have no one type.
