@@ -98,17 +98,21 @@ func (k *keyboard) waiting(ctx context.Context) []process {
 	if len(idle) == 0 {
 		return nil
 	}
-	command := "tp_modes"
+	var commands strings.Builder
+	inGroup := map[int]int{}
 	for _, p := range idle {
-		command += " " + terminalPath(p.terminal)
+		fmt.Fprintf(&commands, "tp_idle %d %s\n", p.pid, terminalPath(p.terminal))
+		inGroup[p.group]++
 	}
-	r, err = k.control.call(ctx, command)
+	r, err = k.control.call(ctx, commands.String())
 	if err != nil || len(r.parts) != len(idle) {
 		return nil
 	}
 	var waiting []process
 	for i, p := range idle {
-		if waitsForKey(p, string(r.parts[i].data)) {
+		// The modes do not say which member of a pipeline has set them, but a pager does.
+		suspect := inGroup[p.group] == 1 || pagers.MatchString(p.name) || fullScreen.MatchString(p.name)
+		if suspect && !otherWait.MatchString(r.parts[i].word(1)) && waitsForKey(p, string(r.parts[i].data)) {
 			waiting = append(waiting, p)
 		}
 	}
@@ -143,6 +147,8 @@ var (
 	pagers     = regexp.MustCompile(`^(less|more|most|pager)$`)
 	shells     = regexp.MustCompile(`^(a|ba|da|k|mk|z|t?c|fi)?sh(93)?$`)
 	fullScreen = regexp.MustCompile(`^(whiptail|dialog|vi|vim(\..*)?|nano|editor|h?top)$`)
+	// otherWait matches the places in Linux where a process sleeps for something else than a terminal.
+	otherWait = regexp.MustCompile(`pipe|nanosleep|sigsuspend|pause`)
 	// Without line editing, a read waits unless its minimum is no byte at all.
 	noLineEditing, noMinimum = regexp.MustCompile(`(^|\s)-icanon\b`), regexp.MustCompile(`\bmin = 0;`)
 )

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"math/rand/v2"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -100,9 +101,12 @@ func (h *host) Store(_ context.Context, data []byte) error {
 	return nil
 }
 
+// shellsName is how a shell starts its complaints.
+var shellsName = regexp.MustCompile(`(?m)^/bin/sh: ((line )?\d+: )?`)
+
 func (h *host) checkStored(r *request) {
 	if !r.ok {
-		h.warnUnwritten(r.text.String())
+		h.warnUnwritten(shellsName.ReplaceAllString(r.text.String(), ""))
 	}
 }
 

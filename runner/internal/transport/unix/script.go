@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,6 +40,9 @@ func (h *host) Run(ctx context.Context, s *transport.Script) transport.Outcome {
 	return outcome
 }
 
+// ownedByBash matches the variables that bash would not pass on as they were given.
+var ownedByBash = regexp.MustCompile(`^(BASH.*|COMP_.*|EPOCH.*|E?UID|PPID|GROUPS|S?RANDOM|SECONDS|LINENO|HISTCMD|FUNCNAME|DIRSTACK|PIPESTATUS|SHELLOPTS|SHLVL|OPTIND)$`)
+
 // addScript fills in how t writes and runs the script.
 func (h *host) addScript(t *task, s *transport.Script) {
 	script := shell.NewScript(s.Text, s.Interpreter, s.Errexit)
@@ -48,7 +52,7 @@ func (h *host) addScript(t *task, s *transport.Script) {
 	}
 	t.prepare = append(t.prepare, write+" "+shell.Bytes(script.Text))
 	t.linger = script.Trails
-	t.wholeEnvironment = !script.IsPlainSh()
+	t.wholeEnvironment = !script.IsPlainSh() && !slices.ContainsFunc(slices.Collect(maps.Keys(s.Environment)), ownedByBash.MatchString)
 
 	const path = `"$tp_script"`
 	var body strings.Builder

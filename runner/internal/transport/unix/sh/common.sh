@@ -70,13 +70,17 @@ tp_claim() {
 tp_forget() {
 	# shellcheck disable=SC1090
 	[ ! -f "$1.rm" ] || . "$1.rm"
-	rm -f "$1.go" "$1.run" "$1.sh" "$1.ps1" "$1.in" "$1.rm"
+	rm -f "$1.go" "$1.run" "$1.sh" "$1.ps1" "$1.in" "$1.rm" "$1.near"
 }
 
 # tp_unbury removes the private directory if a mount now hides it, which only a
 # shell that stands beside it can do. It fails if there is no need.
 tp_unbury() {
 	[ -n "$tp_dir" ] && [ -d "./${tp_dir##*/}" ] && ! [ "./${tp_dir##*/}" -ef "$tp_dir" ] || return 1
+	for tp_file in "./${tp_dir##*/}"/*.near; do
+		# shellcheck disable=SC1090
+		[ ! -f "$tp_file" ] || . "$tp_file"
+	done
 	rm -rf "./${tp_dir##*/}"
 }
 

@@ -9,10 +9,10 @@
 # twin in the home directory, $tp_twin, with a second copy of every claim and
 # status. Where there can be none, $tp_twin is $tp_dir.
 
-# tp_hello takes the boot of tfprov's own machine, and a name for a host that has no ID.
+# tp_hello takes the boot of tfprov's own machine, and a name for the host's key.
 tp_hello() {
 	umask 077
-	tp_start=$PWD tp_dir='' tp_twin='' tp_record='' tp_lock='' tp_print='' tp_systemd='' tp_init=''
+	tp_host_key=$2 tp_start=$PWD tp_dir='' tp_twin='' tp_record='' tp_lock='' tp_print='' tp_systemd='' tp_init=''
 	[ -z "${KSH_VERSION-}" ] || case $(type printf) in *builtin*) ;; *) tp_print=1 ;; esac
 	! command -v systemctl >/dev/null 2>&1 || tp_systemd=1
 
@@ -31,7 +31,7 @@ tp_hello() {
 			ioreg -rd1 -c IOPlatformExpertDevice | grep IOPlatformUUID
 	} 2>/dev/null | tr -cd '0-9A-Za-z-')
 	tp_say machine "$tp_value"
-	case $tp_value in '' | *[!0-9A-Za-z-]*) tp_machine=$2 ;; *) tp_machine=$tp_value ;; esac
+	case $tp_value in '' | *[!0-9A-Za-z-]*) tp_machine=$tp_host_key ;; *) tp_machine=$tp_value ;; esac
 	[ ! -x /bin/bash ] || tp_say bash
 	tp_birth $$
 	tp_me="$$ $tp_born"
@@ -68,7 +68,7 @@ tp_found() {
 	tp_new=${1%/}/$tp_name
 	[ "$tp_new" != "$tp_twin" ] || return 0
 	mkdir -m 700 "$tp_new" || return
-	printf '%s\n' "$tp_me" "$tp_machine" >"$tp_new/owner" && return
+	printf '%s\n' "$tp_me" "$tp_machine" "$tp_host_key" >"$tp_new/owner" && return
 	rm -rf "$tp_new"
 	return 1
 }
@@ -147,7 +147,9 @@ tp_sweep() {
 	for tp_base; do
 		for tp_old in "${tp_base:-/nonexistent}"/.tfprov-*-*; do
 			tp_mine "$tp_old" || continue
-			{ read -r tp_pid tp_since && read -r tp_value; } 2>/dev/null <"$tp_old/owner" || continue
+			{
+				read -r tp_pid tp_since && read -r tp_value && { read -r tp_its_key || tp_its_key=$tp_host_key; }
+			} 2>/dev/null <"$tp_old/owner" || continue
 			tp_then=$tp_since
 			case $tp_old in
 			*/.tfprov-"$tp_run"-*)
@@ -157,6 +159,7 @@ tp_sweep() {
 			*)
 				# On a shared file system, it may belong to a live login on another machine.
 				[ "$tp_value" = "$tp_machine" ] || continue
+				[ "$tp_base" != "$HOME" ] || [ "$tp_its_key" = "$tp_host_key" ] || continue
 				if tp_alive "$tp_pid" "$tp_since" && tp_heard "$tp_old" 86400; then continue; fi
 				tp_close "$tp_old"
 				tp_tidy "$tp_old" || continue
@@ -238,12 +241,13 @@ tp_discard() {
 	rm -f "$1.out" "$1.err" "$2.out" "$2.err"
 }
 
-# tp_modes prints the modes of the given terminals, where this user may know them.
-tp_modes() {
-	for tp_each; do
-		tp_say modes
-		(stty -a <"$tp_each") 2>/dev/null
-	done
+# tp_idle says where in the kernel process $1 sleeps, and prints the modes of
+# its terminal $2, as far as this user may know these.
+tp_idle() {
+	tp_line=''
+	{ read -r tp_line <"/proc/$1/wchan"; } 2>/dev/null
+	tp_say idle "$tp_line"
+	(stty -a <"$2") 2>/dev/null
 }
 
 tp_processes() {

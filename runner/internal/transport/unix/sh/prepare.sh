@@ -33,6 +33,12 @@ tp_prepare_script() {
 # created afresh, because others may be able to write beside it.
 tp_prepare_script_at() {
 	tp_define tp_script "$1" && printf 'rm -f %s\n' "$tp_quoted" >"$tp_f.rm" || return
+	case $1 in "${tp_dir%/*}"/*)
+		# This note is for tp_unbury.
+		tp_quote ".${1#"${tp_dir%/*}"}"
+		printf 'rm -f %s\n' "$tp_quoted" >"$tp_f.near" || return
+		;;
+	esac
 	mkdir -p "${1%/*}/" && rm -f "$1" || return
 	(set -C && tp_write "$2" >"$1")
 }
@@ -44,8 +50,8 @@ tp_prepare_offer() {
 	tp_define tp_codes "$1" && tp_define tp_record "$tp_record" && tp_define tp_next "$tp_record.$tp_run.${tp_f##*/}"
 }
 
-# tp_prepare_spool makes a file for standard error that this user can remove and read.
-tp_prepare_spool() { true >"$tp_f.err"; }
+# tp_prepare_spool makes files for the output, which this user can then read even if root writes them.
+tp_prepare_spool() { true >"$tp_f.out" && true >"$tp_f.err"; }
 
 # tp_release lets the task start if $1, the status of all the above, is 0.
 tp_release() {

@@ -25,24 +25,25 @@ tp_outer() {
 	. "$tp_f.run" || exit
 	tp_start=$PWD
 	# That is for tp_unbury, and leaves the home directory free to be unmounted.
-	[ "$tp_kind" = job ] || cd "${tp_dir%/*}/" || exit
+	tp_stays_home || cd "${tp_dir%/*}/" || exit
 	if [ -n "$tp_shelter" ] && [ -t 0 ]; then tp_take_shelter; else tp_serve; fi
 }
+
+# On a network disk, root may be unable to return to the home directory, where a job's paths start.
+tp_stays_home() { [ "$tp_kind" = job ] && [ -n "$tp_sudo" ]; }
 
 # tp_take_shelter keeps the script off the server's terminal, which dies with
 # the link. Whatever prints there then fails, and sudo hangs up on its command.
 # shellcheck disable=SC2086
 tp_take_shelter() {
 	export tp_start
-	# Only a util-linux whose script loses no output has this option.
-	if script -E never -V </dev/null >/dev/null 2>&1; then
+	if tp_has_script; then
 		tp_size=$(stty size) tp_login_shell=${SHELL-}
 		export tp_size tp_login_shell
 		stty raw
 		exec 3<&0
 		# Given the terminal itself, script would take an error there as a reason to kill.
-		(cat <&3 2>/dev/null &) | SHELL=${tp_shell%% *} script -q -E never \
-			-c "exec $tp_shell '$tp_dir/lib' $tp_tag tp_sheltered" /dev/null 2>/dev/null 3<&- | tp_relay
+		(cat <&3 2>/dev/null &) | tp_own_terminal 2>/dev/null 3<&- | tp_relay
 	elif command -v setsid >/dev/null 2>&1 && ! tp_sudo_needs_terminal; then
 		setsid $tp_shell "$tp_dir/lib" "$tp_tag" tp_sheltered 2>&1 | tp_relay
 	else
@@ -50,13 +51,32 @@ tp_take_shelter() {
 	fi
 }
 
+# Before util-linux 2.27, script could lose the end of the output.
+tp_has_script() {
+	case $(LC_ALL=C script -V 2>/dev/null </dev/null) in
+	*'util-linux 2.2'[7-9]* | *'util-linux 2.'[3-9][0-9]* | *'util-linux '[3-9].*) ;;
+	*) return 1 ;;
+	esac
+}
+
+tp_own_terminal() {
+	# The end of the input would reach the script as a key. Only sudo's prompt needs that.
+	[ "$tp_sudo" = prompt ] || exec 0<>/dev/stdin
+	SHELL=${tp_shell%% *} exec script -q -c "exec $tp_shell '$tp_dir/lib' $tp_tag tp_sheltered" /dev/null
+}
+
+# sudo may require a terminal, and remembers by it that a script has given the password.
 tp_sudo_needs_terminal() {
-	case $(LC_ALL=C setsid sudo -n -l 2>&1 </dev/null) in *'have a tty'*) ;; *) return 1 ;; esac
+	case $(LC_ALL=C setsid sudo -n -l 2>&1 </dev/null) in
+	*'have a tty'*) ;;
+	*'password is required'*) [ -z "$tp_sudo" ] ;;
+	*) return 1 ;;
+	esac
 }
 
 tp_sheltered() {
 	if [ -n "${tp_size-}" ]; then
-		stty rows "${tp_size% *}" cols "${tp_size#* }"
+		stty -echo rows "${tp_size% *}" cols "${tp_size#* }"
 		SHELL=$tp_login_shell
 	fi
 	set -- "$tp_start"
@@ -187,7 +207,7 @@ tp_take_claim() {
 	fi
 	tp_claim "$tp_t" "$tp_owner"
 	# The environment is in memory by now, and need not outlast a crash on the disk.
-	{ true >"$tp_f.run"; } 2>/dev/null
+	{ echo : >"$tp_f.run"; } 2>/dev/null
 	return 0
 }
 
@@ -212,7 +232,7 @@ tp_work() {
 	[ ! -t 1 ] || tp_terminal_lost=terminal-lost
 	# This shell's own "Killed" is not the script's output.
 	{
-		(tp_launch 2>&4 4>&-)
+		(tp_launch 2>&4 4>&- 5<&- 6<&-)
 		tp_code=$? tp_stored=''
 		[ -z "$tp_linger" ] || tp_nap 0.25
 		# Once the terminal is gone, whatever prints fails, and the status proves little.
@@ -227,14 +247,20 @@ tp_work() {
 
 tp_launch() {
 	if [ "$tp_kind" != job ]; then
-		cd "$tp_start" 2>/dev/null || cd /
-		unset OLDPWD
+		cd "$tp_start" 2>/dev/null || cd / || exit
+	elif ! tp_stays_home; then
+		cd "$tp_start" || exit
 	fi
+	unset OLDPWD
 	tp_body
 }
 
 tp_leave_status() {
-	if tp_unbury && [ "${tp_script%/*}" = "${tp_dir%/*}" ]; then rm -f "./${tp_script##*/}"; fi
+	tp_unbury
+	if [ "$tp_kind" = detach ] && ! { [ -f "$tp_f.out" ] && [ -f "$tp_f.err" ]; }; then
+		# The output has been tidied away, but is still open here.
+		cat <&6 >"$tp_t.err" && cat <&5 >"$tp_t.out"
+	fi
 	echo "$tp_code $tp_terminal_lost" >"$tp_f.rc"
 	[ "$tp_t" = "$tp_f" ] || echo "$tp_code $tp_terminal_lost" >"$tp_t.rc"
 }
@@ -270,12 +296,9 @@ tp_detach() {
 tp_detached() {
 	tp_birth $$
 	tp_start=$1 tp_owner="$$ $tp_born"
-	# On a network disk, root may be unable to write in the home directory.
-	for tp_log in "$tp_t" "$tp_f"; do
-		(umask 022 && true >>"$tp_log.err" && true >>"$tp_log.out") && break
-	done
-	exec >>"$tp_log.out"
-	if [ "$tp_errors" = merged ]; then exec 4>&1; else exec 4>>"$tp_log.err"; fi
+	exec >>"$tp_f.out"
+	exec 5<"$tp_f.out" 6<"$tp_f.err"
+	if [ "$tp_errors" = merged ]; then exec 4>&1; else exec 4>>"$tp_f.err"; fi
 	tp_begin && tp_work
 }
 
