@@ -61,7 +61,9 @@ func newRun(ctx context.Context, connector transport.Connector, p *plan.Plan, op
 
 func (r *run) newInstance(p *plan.Instance) *instance {
 	reporter := report.New(r.reports, p.Address)
-	j := journal.New(journal.Config{Instance: p, Destroy: r.plan.Destroy, Fingerprints: r.fingerprints, Captured: r.captures.get, Report: reporter})
+	j := journal.New(journal.Config{
+		Instance: p, Destroy: r.plan.Destroy, Adopt: r.opts.RecordOnly, Fingerprints: r.fingerprints, Captured: r.captures.get, Report: reporter,
+	})
 	sessions := session.Config{
 		Connect: r.connector.Connect, Log: r.log.With("instance", p.Address), Interrupt: r.reports.Interrupt, RebootedByRun: r.gate.Rebooted,
 	}

@@ -102,6 +102,7 @@ func TestWhatALostScriptCountsFor(t *testing.T) {
 		"finished":                {script: "sleep 5", argument: tolerances[1], boots: 1, recorded: true},
 		"finished, then rebooted": {script: "sleep 60", argument: tolerances[2], boots: 2, recorded: true},
 		"failed":                  {script: "sleep 5; exit 3", argument: tolerances[0], cause: "exit status 3", boots: 1},
+		"failed before poweroff":  {script: "sleep 5; exit 3; poweroff", argument: tolerances[0], cause: "exit status 3", boots: 1},
 		"hung up on":              {script: "sleep 5; exit 129", argument: tolerances[1], cause: "script was hung up on", boots: 1},
 		"killed":                  {script: "sleep 5; exit 143", argument: tolerances[1], warning: "was killed", boots: 1, recorded: true},
 		"left running":            {script: "sleep 3600; exit 1", argument: tolerances[1], warning: "is still running", boots: 1},
@@ -164,4 +165,36 @@ func TestResumeAtTheWait(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestScriptThatAShutdownRefusedIsNotResumedAtTheWait(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		j := s.job(resume, remote("echo first; reboot"), remote("append ran x; reboot", "reboot = true"))
+		j.on = onLine("first", func(interrupt func()) { time.AfterFunc(20*time.Second, interrupt) })
+		j.run(t).wantFailure("interrupted")
+		j.run(t).wantOK()
+		s.wantWords("ran", "x")
+	})
+}
+
+func TestRebootIfRequiredAfterALoss(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		j := s.job(changed, remote("echo drop; sleep 2; need-reboot", tolerances[1], `reboot = "if_required"`), remote("boots"))
+		j.on = s.cutAt("drop")
+		j.run(t).wantOK("drop", "2")
+	})
+}
+
+func TestTimeoutSparesAScriptWhoseRebootLineDidNotRun(t *testing.T) {
+	simulate(t, usual, func(_ *testing.T, s simulation) {
+		s.run(remote("true || reboot", `timeout = "3s"`), remote("boots")).wantOK("1")
+	})
+}
+
+func TestRecordReachesAHostThatWasLeftToReboot(t *testing.T) {
+	simulate(t, memory.Options{Down: 40 * time.Second}, func(t *testing.T, s simulation) {
+		j := s.job(changed, remote("shutdown -r +1"), remote("true", "enabled = false"))
+		j.run(t).wantOK().wantNoWarning()
+		j.run(t).wantUnchanged()
+	})
 }

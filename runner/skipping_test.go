@@ -192,3 +192,116 @@ func TestHostThatAnEarlierStepNames(t *testing.T) {
 		j.run(t).wantNote("warning: The host of step 2 comes from a value that was not captured again")
 	})
 }
+
+func TestServersThatShareALaterHostKeepTheirRecordsApart(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		var jobs []job
+		var runs sync.WaitGroup
+		for _, server := range []*memory.Machine{s.Machine, memory.New(t, usual)} {
+			j := s.job(changed, remote("echo install"), remote("sleep 5; echo register", onNode))
+			j.network["web"] = server
+			jobs = append(jobs, j)
+			runs.Go(func() { j.run(t).wantLines("install", "register") })
+		}
+		runs.Wait()
+		for _, j := range jobs {
+			j.run(t).wantUnchanged()
+		}
+	})
+}
+
+func TestLaterHostIsReadOnceTheFirstIsKnown(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		j := s.job(changed, remote("echo first", via("web", "installer")), remote("echo register", onNode), remote("userdel installer"))
+		s.Reset()
+		j.run(t).wantOK("first", "register").wantNoWarning()
+		j.run(t).wantUnchanged()
+		s.Reset()
+		j.run(t).wantUnchanged()
+
+		j.options = runner.Options{}
+		j.load.Destroy = true
+		j.run(t).wantOK().wantNoWarning()
+		if left, _ := filepath.Glob(s.node.Home("root") + "/.tfprov/*"); len(left) > 0 {
+			t.Errorf("left on the node: %q", left)
+		}
+	})
+}
+
+func TestHostReplacedWhileAnotherHasTheStep(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		j := s.job(changed, remote("append ran x", "reboot = true"), remote("echo elsewhere; sleep 100", onNode))
+		j.on = onLine("elsewhere", func(func()) { _ = s.Replace() })
+		j.run(t).wantNote("warning: The host is not the machine")
+		j.on = nil
+		j.run(t).wantOK("elsewhere")
+		s.wantWords("ran", "x")
+	})
+}
+
+func (s simulation) deadMachine() *memory.Machine {
+	dead := memory.New(s.t, memory.Options{NeverReturn: true})
+	dead.Reset()
+	return dead
+}
+
+func TestStepMayChangeTheMachineIDAndOpenTheNextWayIn(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		j := s.job(changed, remote("echo new id; sleep 1", via("web", "installer")), remote("userdel installer", via("node", "admin")))
+		j.network["node"] = s.deadMachine()
+		j.on = onLine("new id", func(func()) {
+			s.Clone()
+			j.network["node"] = s.Machine
+		})
+		j.run(t).wantOK("new id")
+		j.run(t).wantUnchanged()
+	})
+}
+
+func TestResumeAtTheWaitForAHostThatHasMoved(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		j := s.job(resume, remote("echo move", "reboot = true", "reconnect {\nport = 2222\nhost = \"node\"\n}"), remote("boots", via("node", "root", "port = 2222")))
+		j.network["node"] = s.deadMachine()
+		j.on = onLine("move", func(interrupt func()) { time.AfterFunc(20*time.Second, interrupt) })
+		j.run(t).wantFailure("interrupted")
+		j.network["node"], j.network["web"] = j.network["web"], j.network["node"]
+		j.run(t).wantOK("2")
+	})
+}
+
+func TestResumeOnAHostThatACaptureNames(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		const there = "connection {\nhost = captured.name\n}"
+		j := s.job(resume, remote("echo node", `capture = "name"`, "capture_rerun = true"), remote("echo once", there), remote("echo drop; sleep 5", there))
+		j.on = onLine("drop", func(func()) { s.node.Cut() })
+		j.run(t).wantFailure("connection lost")
+		time.Sleep(time.Minute)
+		j.on = nil
+		j.run(t).wantOK("drop").wantNoWarning()
+	})
+}
+
+func TestDownloadThatUsesACaptureIsFetchedAgain(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		s.write("report", "text")
+		got := filepath.Join(t.TempDir(), "got")
+		j := s.job(changed, remote("echo once"), remote("echo report", `capture = "name"`, "capture_rerun = true"),
+			block("file", `direction = "download"`, "source = captured.name", "destination = "+hclString(got)))
+		j.run(t).wantOK("once")
+		if err := os.Remove(got); err != nil {
+			t.Fatal(err)
+		}
+		j.run(t).wantOK()
+		s.wantWords(got, "text")
+	})
+}
+
+func TestDestroySaysIfTheRecordStays(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		j := s.job(runner.Options{}, remote("true"), remote("true", "when = destroy", onNode))
+		j.run(t).wantOK()
+		s.Reset()
+		j.load.Destroy = true
+		j.run(t).wantOK().wantNote("warning: The run record cannot be written")
+	})
+}

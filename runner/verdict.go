@@ -45,10 +45,10 @@ func (in *instance) consult(ctx context.Context, readOnly bool) (record.Verdict,
 	var verdict record.Verdict
 	switch {
 	case judging:
-		err = in.logins.Survey(ctx, in.firstWait(readOnly), func() *journal.Place {
-			verdict = in.journal.Judge(ctx, in.opts.Resume, false)
-			return in.journal.Unread(verdict)
-		})
+		verdict, err = in.judge(ctx, readOnly)
+		if err == nil && !readOnly && in.foreseeResumed(ctx, verdict) {
+			verdict, err = in.judge(ctx, readOnly)
+		}
 		in.warnOfUnknownHosts(verdict)
 	case in.opts.RecordOnly:
 		err = in.logins.Survey(ctx, 0, in.journal.UnreadForAdoption)
@@ -56,6 +56,46 @@ func (in *instance) consult(ctx context.Context, readOnly bool) (record.Verdict,
 		err = in.logins.Survey(ctx, 0, nil)
 	}
 	return verdict, err
+}
+
+// judge reads as many copies of the record as a verdict takes.
+func (in *instance) judge(ctx context.Context, readOnly bool) (verdict record.Verdict, err error) {
+	err = in.logins.Survey(ctx, in.firstWait(readOnly), func() *journal.Place {
+		verdict = in.journal.Judge(ctx, in.opts.Resume, false)
+		return in.journal.Unread(verdict)
+	})
+	return verdict, err
+}
+
+// foreseeResumed finds the hosts of a resumed instance's remaining steps, where
+// those come from skipped captures. Their copies may be the newest. It reports whether it found any.
+func (in *instance) foreseeResumed(ctx context.Context, verdict record.Verdict) (found bool) {
+	isToCome := func(ref plan.CaptureRef) bool {
+		return ref.Instance == in.plan && (producer(ref) < 0 || !in.journal.IsDone(verdict.Kept, producer(ref)))
+	}
+	for i, step := range in.plan.Steps {
+		if verdict.Kept == nil || verdict.Unchanged || in.journal.IsDone(verdict.Kept, i) || !in.hasUnknownHost(step) {
+			continue
+		}
+		if !slices.ContainsFunc(step.Pending.Needs, isToCome) {
+			// If a value cannot be had, the run says so before any step.
+			_, err := in.captures.resolve(ctx, step)
+			found = found || err == nil
+		}
+	}
+	in.foreseeSteps()
+	return found
+}
+
+func (in *instance) hasUnknownHost(step *plan.Step) bool {
+	known := in.captures.resolveIfKnown(step)
+	return isRemote(known) && known.Connection == nil
+}
+
+func (in *instance) foreseeSteps() {
+	for i, step := range in.plan.Steps {
+		in.journal.Foresee(i, in.captures.resolveIfKnown(step))
+	}
 }
 
 func (in *instance) withoutRecord(judging bool) (record.Verdict, error) {
@@ -90,9 +130,7 @@ func (in *instance) foresee(ctx context.Context, readOnly bool) (home, error) {
 			return nowhere, err
 		}
 	}
-	for i, step := range in.plan.Steps {
-		in.journal.Foresee(i, in.captures.resolveIfKnown(step))
-	}
+	in.foreseeSteps()
 	return onHosts, nil
 }
 
@@ -129,7 +167,7 @@ func (in *instance) firstWait(readOnly bool) time.Duration {
 
 func (in *instance) warnOfUnknownHosts(verdict record.Verdict) {
 	for i, step := range in.plan.Steps {
-		if isRemote(step) && in.journal.IsDone(verdict.Kept, i) && in.captures.resolveIfKnown(step).Connection == nil {
+		if in.journal.IsDone(verdict.Kept, i) && in.hasUnknownHost(step) {
 			in.report.Warn(fmt.Sprintf("The host of step %d comes from a value that was not captured again, "+
 				"so tfprov has not checked that it is still the same machine.", i+1))
 		}

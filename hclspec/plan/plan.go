@@ -86,4 +86,6 @@ type Pending struct {
 	Identity string
 	// Files are the local scripts and upload sources that are already known.
 	Files []string
+	// DownloadTo is the destination of a download, if that much is already known.
+	DownloadTo string
 }

@@ -34,6 +34,9 @@ func (e *evaluation) planned() *plan.Step {
 	if !e.connectionUnknown {
 		step.Connection = e.step.Connection
 	}
+	if f := e.step.File; f != nil && f.Download && e.arguments["destination"].Value.IsWhollyKnown() {
+		step.Pending.DownloadTo = f.Destination
+	}
 	for _, file := range e.slot.files {
 		step.Pending.Files = append(step.Pending.Files, file.path)
 	}

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -24,8 +25,6 @@ type Entry struct {
 	place, reconnect *Place
 
 	fetched []string
-	// rebooting is set by MayReboot.
-	rebooting bool
 	// unsure is set if a script may not have run to its end, and proof may yet show that it has.
 	unsure bool
 	proof  Proof
@@ -174,21 +173,29 @@ func (e *Entry) Offer(host transport.Host, state record.State, boot transport.Bo
 
 // MayReboot notes that the step is about to do what may reboot its host.
 func (e *Entry) MayReboot() {
-	e.rebooting = true
-	e.notePlaces()
-}
-
-func (e *Entry) notePlaces() {
 	for _, p := range []*Place{e.place, e.reconnect} {
 		if p != nil {
-			p.rebooting = e.rebooting
+			p.rebooting = true
 		}
 	}
 }
 
+// HostSettled notes that no reboot of the step's is still to come. The place that
+// a reconnect block has left behind has not seen the new boot.
+func (e *Entry) HostSettled() {
+	if p := cmp.Or(e.reconnect, e.place); p != nil {
+		p.rebooting = false
+	}
+}
+
+// HasMoved reports whether the step was under way in the last run, and its host
+// has answered only through the reconnect block.
+func (e *Entry) HasMoved() bool {
+	return e.reconnect != nil && e.reconnect.Seen() && !e.place.Seen() && e.Recorded().State.UnderWay()
+}
+
 func (e *Entry) at(state record.State, boot transport.Boot) record.Step {
 	j, r := e.journal, e.journal.state
-	e.notePlaces()
 	digest := e.digest()
 	if !e.sourceHeld() {
 		digest = ""

@@ -20,7 +20,9 @@ type Reporter interface{ WarnOnce(text string) }
 type Config struct {
 	Instance *plan.Instance
 	// Destroy makes the journal remove the record.
-	Destroy      bool
+	Destroy bool
+	// Adopt is set if the steps are to be recorded, and not run.
+	Adopt        bool
 	Fingerprints *record.Fingerprinter
 	// Captured returns a value that this run has captured.
 	Captured func(plan.CaptureRef) (string, bool)
@@ -35,6 +37,9 @@ type Journal struct {
 	run      string
 	subjects []record.Subject
 	places   []*Place
+	// origin is a place on the first place's machine, once one has been seen.
+	origin     *Place
+	originName string
 	// local is the locked record of an instance that has no host, or nil.
 	local *record.Local
 
@@ -87,6 +92,9 @@ func (j *Journal) Foresee(i int, step *plan.Step) {
 	if step.File != nil && step.File.Download {
 		j.subjects[i].Download = step.File
 	}
+	if step.Pending != nil && step.Pending.DownloadTo != "" {
+		j.subjects[i].Download = &plan.File{Download: true, Destination: step.Pending.DownloadTo}
+	}
 }
 
 // OpenLocal makes the working directory the record's place, and locks it there
@@ -105,7 +113,7 @@ func (j *Journal) OpenLocal(readOnly bool) error {
 	}
 	here := &Place{}
 	here.see(transport.Facts{Record: record.ReadLocal(j.Name())})
-	j.places = append([]*Place{here}, j.places...)
+	j.places, j.origin = append([]*Place{here}, j.places...), here
 	return nil
 }
 
@@ -246,7 +254,7 @@ func (j *Journal) copyFor(p *Place, state *record.Record) []byte {
 		return nil
 	}
 	own := *state
-	own.Machine, own.Host = state.Hash(record.MachineOf(p.facts)), p.host
+	own.Machine, own.Host, own.Origin = state.Hash(record.MachineOf(p.facts)), p.host, j.originName
 	return own.Encode()
 }
 

@@ -27,9 +27,9 @@ type Place struct {
 	// facts are those of the latest login, and login returns it while it is open.
 	facts transport.Facts
 	login func() transport.Host
-	// host names the machine in the record.
-	host string
-	// rebooting is set if the last step there may have rebooted the host, and so reinstalled it.
+	// name is that of the record's file there, and host names the machine in the record.
+	name, host string
+	// rebooting is set while a step's reboot may be under way, which may also reinstall the host.
 	rebooting bool
 
 	// offered is what a script in flight may store by itself.
@@ -47,15 +47,21 @@ func (p *Place) Seen() bool { return p.found.Seen }
 
 // Place returns the place to which conn leads.
 func (j *Journal) Place(conn *plan.Connection) *Place {
-	account := record.AccountOf(conn)
+	p := j.find(conn)
+	if p == nil {
+		p = &Place{conn: conn, found: record.Place{Account: record.AccountOf(conn)}}
+		j.places = append(j.places, p)
+	}
+	return p
+}
+
+func (j *Journal) find(conn *plan.Connection) *Place {
 	for _, p := range j.places {
-		if p.conn != nil && p.found.Account == account {
+		if p.conn != nil && p.found.Account == record.AccountOf(conn) {
 			return p
 		}
 	}
-	p := &Place{conn: conn, found: record.Place{Account: account}}
-	j.places = append(j.places, p)
-	return p
+	return nil
 }
 
 // Places returns the places on hosts, in the order of their first use.
@@ -77,10 +83,13 @@ func (j *Journal) placeOf(found *record.Place) *Place {
 
 // Forget drops what logins have found, which no longer holds once their locks are given up.
 func (j *Journal) Forget() {
+	j.origin, j.originName = nil, ""
 	for _, p := range j.Places() {
-		*p = Place{conn: p.conn, found: record.Place{Account: p.found.Account}}
+		p.forget()
 	}
 }
+
+func (p *Place) forget() { *p = Place{conn: p.conn, found: record.Place{Account: p.found.Account}} }
 
 // see notes what the first login found.
 func (p *Place) see(facts transport.Facts) {
@@ -113,9 +122,11 @@ func (j *Journal) LoggedIn(ctx context.Context, conn *plan.Connection, login fun
 	}
 	before := p.facts
 	if !p.found.Seen {
+		j.name(p, facts)
 		p.see(facts)
 	}
 	p.conn, p.facts, p.login = conn, facts, login
+	j.findOrigin(p)
 	if j.phase == reading {
 		return nil
 	}
@@ -195,8 +206,8 @@ func (j *Journal) nameFor(p *Place) string {
 		return e.place.host
 	}
 	for _, other := range j.places {
-		sameBoot := !other.facts.Status.Boot.Differs(p.facts.Status.Boot)
-		if other.host != "" && record.MachineOf(other.facts) == record.MachineOf(p.facts) && (sameBoot || other.rebooting) {
+		isClone := other.facts.Status.Boot.Differs(p.facts.Status.Boot) && !other.rebooting
+		if other.host != "" && sameMachine(other.facts, p.facts) && !isClone {
 			return other.host
 		}
 	}
@@ -205,7 +216,7 @@ func (j *Journal) nameFor(p *Place) string {
 
 // Confirm notes that a place has the latest state, as it does after a login to it has ended in good order.
 func (j *Journal) Confirm(p *Place) {
-	if j.phase != writing {
+	if j.phase != writing || !p.Seen() {
 		return
 	}
 	for _, other := range j.places {

@@ -81,10 +81,17 @@ func (l *Logins) member(conn *plan.Connection, provisional bool) *member {
 	config.Report, config.Login = l.config.Report, l.login
 	config.Login.Provisional = provisional
 	config.Admit = func(ctx context.Context, host transport.Host) error { return l.admit(ctx, m, host) }
-	config.AwaitLock = l.awaitLock
+	config.Connect, config.AwaitLock = l.connect, l.awaitLock
 	m.session = session.New(config, conn)
 	l.all = append(l.all, m)
 	return m
+}
+
+func (l *Logins) connect(ctx context.Context, conn *plan.Connection, login transport.Login, greeted func()) (transport.Host, error) {
+	if login.Record != "" {
+		login.Record, login.RecordOn = l.config.Journal.NameFor(conn)
+	}
+	return l.config.Sessions.Connect(ctx, conn, login, greeted)
 }
 
 // Begin returns the session for a step over conn.

@@ -20,18 +20,42 @@ func (l *Logins) Survey(ctx context.Context, least time.Duration, unread func() 
 	defer func() { l.visiting = false }()
 	for {
 		err := l.surveyOnce(ctx, least, unread)
+		if isLocked(err) || !l.config.Journal.HasOrigin() {
+			l.closeAll(ctx)
+			l.config.Journal.Forget()
+		}
 		if !isLocked(err) {
 			l.lock.held = l.latest != nil
 			return err
 		}
-		for _, m := range l.all {
-			_ = m.session.Close(ctx)
-		}
-		l.all, l.latest = nil, nil
-		l.config.Journal.Forget()
 		if err := l.lock.wait(ctx, err, false); err != nil {
 			return err
 		}
+	}
+}
+
+func (l *Logins) closeAll(ctx context.Context) {
+	for _, m := range l.all {
+		_ = m.session.Close(ctx)
+	}
+	l.all, l.latest = nil, nil
+}
+
+// closeForgotten ends the logins that have read the record under the wrong name, and reports whether there were any.
+func (l *Logins) closeForgotten(ctx context.Context) (found bool) {
+	for _, m := range l.all {
+		if m.session.Current() != nil && !m.place.Seen() {
+			_ = m.session.Close(ctx)
+			found = true
+		}
+	}
+	return found
+}
+
+// surveyed notes a login of the survey. The first on the origin carries the lock until a step has one.
+func (l *Logins) surveyed(m *member) {
+	if l.latest == nil && l.config.Journal.HasOrigin() {
+		l.latest = m
 	}
 }
 
@@ -76,9 +100,12 @@ func (l *Logins) tryUnseen(ctx context.Context) error {
 		if isLocked(err) {
 			return err
 		}
-		if err == nil && l.latest == nil {
-			l.latest = m
+		if err == nil {
+			l.surveyed(m)
 		}
+	}
+	if l.closeForgotten(ctx) {
+		return l.tryUnseen(ctx)
 	}
 	if l.lock.hasTime() && l.config.Journal.OtherMayBeRebooting() {
 		return errHostAway
@@ -96,8 +123,9 @@ func (l *Logins) await(ctx context.Context, place *journal.Place, timeout time.D
 	}
 	m := l.surveyor(place)
 	_, err := m.session.Reach(ctx, turn, "a connection, to read the run record")
-	if err == nil && l.latest == nil {
-		l.latest = m
+	if err == nil {
+		l.surveyed(m)
+		l.closeForgotten(ctx)
 	}
 	failed, isLogin := errors.AsType[*session.LoginError](err)
 	switch {
@@ -110,8 +138,8 @@ func (l *Logins) await(ctx context.Context, place *journal.Place, timeout time.D
 	}
 }
 
-// lastLoginTimeout bounds the login that stores a run's success.
-const lastLoginTimeout = 30 * time.Second
+// These bound the login that stores a run's success: as a rule, and on a host that was left to reboot.
+const lastLoginTimeout, lastRebootTimeout = 30 * time.Second, 3 * time.Minute
 
 // Close gives the final record to the places that lack it, and ends every login.
 func (l *Logins) Close(ctx context.Context) {
@@ -122,6 +150,9 @@ func (l *Logins) Close(ctx context.Context) {
 		if m != l.latest {
 			_ = l.logOut(ctx, m)
 		}
+	}
+	if j.Removes() && j.Marked() && !j.HasOrigin() && len(j.Places()) > 0 {
+		l.retryFirst(ctx)
 	}
 	if l.latest == nil {
 		return
@@ -140,6 +171,18 @@ func (l *Logins) Close(ctx context.Context) {
 	}
 }
 
+// retryFirst makes a last attempt to remove the record from a host that has not answered.
+func (l *Logins) retryFirst(ctx context.Context) {
+	m := l.member(l.config.Journal.Places()[0].Conn(), true)
+	err := m.session.TryLogin(ctx)
+	if err == nil {
+		err = l.logOut(ctx, m)
+	}
+	if err != nil {
+		l.config.Journal.WarnUnwritten(err)
+	}
+}
+
 // visit makes one attempt to bring a place up to date. A step may have closed the way there.
 func (l *Logins) visit(ctx context.Context, place *journal.Place) {
 	m := l.member(place.Conn(), true)
@@ -150,15 +193,19 @@ func (l *Logins) visit(ctx context.Context, place *journal.Place) {
 
 // insist logs in again to store a success, or warns.
 func (l *Logins) insist(ctx context.Context, m *member) {
-	s := m.session
-	ctx, cancel := s.Cleanup(ctx, lastLoginTimeout)
+	s, j := m.session, l.config.Journal
+	limit := lastLoginTimeout
+	if s.State() == session.Rebooting {
+		limit = lastRebootTimeout
+	}
+	ctx, cancel := s.Cleanup(ctx, limit)
 	defer cancel()
 	var err error
 	for range 3 {
-		if l.config.Journal.Removes() || s.State() == session.Away {
+		if j.Removes() || !j.LacksSuccess(m.place) || s.State() == session.Away {
 			err = s.TryLogin(ctx)
 		} else {
-			_, err = s.Reach(ctx, min(s.Conn().Timeout, lastLoginTimeout), "a connection, to store the run record")
+			_, err = s.Reach(ctx, min(s.Conn().Timeout, limit), "a connection, to store the run record")
 		}
 		if err != nil {
 			break
@@ -168,7 +215,7 @@ func (l *Logins) insist(ctx context.Context, m *member) {
 			return
 		}
 	}
-	if l.config.Journal.LacksSuccess(m.place) {
-		l.config.Journal.WarnUnwritten(err)
+	if j.LacksSuccess(m.place) {
+		j.WarnUnwritten(err)
 	}
 }

@@ -69,6 +69,8 @@ const (
 	Renew
 	// HostAway makes the next step wait for the host as for a reboot.
 	HostAway
+	// HostRebooting is HostAway for a host that is expected back.
+	HostRebooting
 )
 
 // Proof is what a success lacks before it may be skipped as done.

@@ -77,7 +77,7 @@ func seeOff(s Script, found Findings) Action {
 		return Action{Do: SeeOff}
 	case GoingDown:
 		if s.Last {
-			return Action{Do: Succeed, Login: HostAway}
+			return Action{Do: Succeed, Login: HostRebooting}
 		}
 		return Action{Do: Await}
 	case Rebooted:
@@ -164,8 +164,12 @@ func afterLoss(s Script, found Findings) Action {
 		return Action{Do: Fail, Because: LossNotAllowed}
 	case s.Reboot == plan.RebootAlways:
 		return lossBeforeReboot(s, found)
+	case s.Reboot == plan.RebootIfRequired && found.Fate == Finished && (found.Host.IsSameBoot() || found.RebootRequired == Yes):
+		return afterSuccess(s, Succeeded, found)
 	case s.ExpectDisconnect || s.RebootLine:
 		next, notice = settle(s, DisconnectTimeout, found), LossExpected
+	case s.PowersOff && !s.Reconnect:
+		next, notice = seeOffForGood(found), LossAllowed
 	default:
 		next, notice = settleIfThere(s, DisconnectTimeout, found), LossAllowed
 	}
@@ -186,9 +190,21 @@ func afterLoss(s Script, found Findings) Action {
 	}
 }
 
+// seeOffForGood gives a lost script time to get as far as powering its host off.
+func seeOffForGood(found Findings) Action {
+	switch found.Host {
+	case Unwatched:
+		return Action{Do: SeeOff}
+	case GoingDown, Scheduled:
+		return Action{Do: Succeed, Login: HostAway}
+	default:
+		return Action{Do: Succeed, Login: Renew}
+	}
+}
+
 // lossBeforeReboot sends no reboot under a script that may still be at work.
 func lossBeforeReboot(s Script, found Findings) Action {
-	sameBoot := found.Host == Stayed || found.Host == Dropped
+	sameBoot := found.Host.IsSameBoot()
 	switch {
 	case found.Host == Unwatched:
 		return Action{Do: Watch, Because: LossMayHideWork, Grace: DisconnectTimeout, RebootLikely: true, Reconnect: true}

@@ -80,7 +80,7 @@ func TestRows(t *testing.T) {
 		"repeat":             {plain, AsksForRepeat, stays, []Verb{Watch, Reboot, Await}, Action{Do: Repeat}},
 		"repeat, going down": {plain, AsksForRepeat, goesDown, []Verb{Watch, Await}, Action{Do: Repeat}},
 
-		"line, goes down":    {withLine(plain), Succeeded, goesDown, []Verb{SeeOff}, Action{Do: Succeed, Login: HostAway}},
+		"line, goes down":    {withLine(plain), Succeeded, goesDown, []Verb{SeeOff}, Action{Do: Succeed, Login: HostRebooting}},
 		"line, stays":        {withLine(plain), Succeeded, stays, []Verb{SeeOff}, Action{Do: Succeed, Because: NoDisconnect}},
 		"line, much later":   {withLine(plain), Succeeded, world{host: Scheduled}, []Verb{SeeOff}, Action{Do: Succeed, Because: RebootLeftScheduled}},
 		"line, more scripts": {Script{RebootLine: true}, Succeeded, goesDown, []Verb{SeeOff, Await}, Action{Do: Succeed}},
@@ -173,8 +173,9 @@ func brokenPromise(s Script, ending Ending, w world, verbs []Verb, last Action) 
 	succeeded := last.Do == Succeed
 	unknown := ending == Lost || ending == LostWithHost || ending == Signalled
 	seenLeaving := did(Watch) && w.host >= Scheduled || did(SeeOff) && w.host == GoingDown
-	foundFinished := ending == Lost && did(Watch) && w.fate == Finished
-	sameBoot := did(Watch) && w.host < Scheduled && !did(Await)
+	looked := did(Watch) || did(SeeOff)
+	foundFinished := ending == Lost && looked && w.fate == Finished
+	sameBoot := looked && w.host.IsSameBoot() && !did(Await)
 	recorded := succeeded && last.Proof == Proved
 	wantsReboot := ending.IsSuccess() && s.Last && s.Reboot == plan.RebootAlways && !s.RebootedEarlier
 	switch {
@@ -194,7 +195,7 @@ func brokenPromise(s Script, ending Ending, w world, verbs []Verb, last Action) 
 		return "a reboot is sent unasked, on top of another or under a script"
 	case (did(Reboot) || wantsReboot) && !did(Await):
 		return "a reboot is not waited for"
-	case succeeded && seenLeaving && !did(Await) && last.Login != HostAway:
+	case succeeded && seenLeaving && !did(Await) && last.Login < HostAway:
 		return "the next step may run on the old boot"
 	case last.Login == HostAway && s.ExpectDisconnect && s.Last:
 		return "expect_disconnect lets the host stay away"
@@ -208,6 +209,10 @@ func brokenPromise(s Script, ending Ending, w world, verbs []Verb, last Action) 
 		return "a script that did not finish succeeds without a warning"
 	case ending == Lost && recorded && !foundFinished && s.Reboot == plan.RebootAlways && !s.RebootLine && !s.ExpectDisconnect:
 		return "a script that a reboot cut short is recorded as done"
+	case ending == Lost && recorded && w.reachable && !looked:
+		return "a lost script is recorded as done unseen"
+	case foundFinished && sameBoot && s.Reboot == plan.RebootIfRequired && s.Last && !s.RebootedEarlier && !did(AskIfRequired):
+		return "the host is not asked whether it needs a reboot"
 	case ending == Succeeded && s.RebootLine && !did(SeeOff) && !did(Watch):
 		return "a reboot line is not watched"
 	}

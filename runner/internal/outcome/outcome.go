@@ -89,6 +89,9 @@ const (
 	Rebooted
 )
 
+// IsSameBoot reports whether the host was seen to stay on its boot.
+func (h Host) IsSameBoot() bool { return h == Stayed || h == Dropped }
+
 // Fate is what has become of a lost script.
 type Fate int
 

@@ -3,6 +3,8 @@ package record
 import (
 	"fmt"
 	"slices"
+
+	"tfprov/hclspec/plan"
 )
 
 // newest returns the latest copy of the last run's record, or nil. Every run
@@ -79,12 +81,22 @@ func (r *Record) checkHosts(q Question) (Verdict, bool) {
 		}
 	}
 	// The last run may have got further than this copy knows, on the host of its next step.
-	if next := len(r.Steps); unread == nil && r.MayBeLive() && next < len(q.Steps) {
+	if next := len(r.Steps); unread == nil && r.mayHaveGoneOn(q.Instance) && next < len(q.Steps) {
 		if place := q.Steps[next].Place; place != nil && !place.Seen && !r.standsIn(q.Places, place) {
 			unread = place
 		}
 	}
 	return Verdict{Unread: unread}, unread == nil
+}
+
+// mayHaveGoneOn reports whether a run that was cut off may have begun the step after its last entry.
+func (r *Record) mayHaveGoneOn(in *plan.Instance) bool {
+	last := len(r.Steps) - 1
+	if last < 0 || !r.MayBeLive() {
+		return r.MayBeLive()
+	}
+	state := r.Steps[last].State
+	return !state.UnderWay() && (state != Failed || in.Steps[last].ContinueOnFailure)
 }
 
 // shownOn reports whether a host's own copy has got as far as step i, which that

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
 
@@ -60,6 +61,22 @@ func (r *Record) MadeOn(facts transport.Facts) bool {
 func IsForeign(facts transport.Facts) bool {
 	r, err := Decode(facts.Record)
 	return err == nil && !r.MadeOn(facts)
+}
+
+const originLength = 12
+
+// OriginOf returns [Record.Origin] for an instance whose first machine has this
+// place. Once stored, it outlasts a change of that machine's ID.
+func OriginOf(p *Place) string {
+	if p.Copy.MadeOn(p.Facts) && p.Copy.Origin != "" {
+		return p.Copy.Origin
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(MachineOf(p.Facts))))[:originLength]
+}
+
+// AnswersFor reports whether the place is on the machine to which a closed one used to lead.
+func (p *Place) AnswersFor(closed *Place) bool {
+	return p.Copy.MadeOn(p.Facts) && p.Copy.standsIn([]*Place{p}, closed)
 }
 
 // Holds reports whether the place has its own copy of r, of any revision.

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"tfprov/hclspec/plan"
@@ -35,6 +36,8 @@ type Record struct {
 	// name by which Logins know it.
 	Machine string `json:"machine"`
 	Host    string `json:"host,omitempty"`
+	// Origin is part of the name of the copies on other machines than the first.
+	Origin string `json:"origin,omitempty"`
 	// Triggers is a hash of the triggers.
 	Triggers string `json:"triggers"`
 	// Finished is set once every step has had its turn and the instance has succeeded.
@@ -123,6 +126,11 @@ func Name(in *plan.Instance) string {
 	sum := sha256.Sum256(key)
 	readable := unsafeInName.ReplaceAllString(in.Address, "_")
 	return fmt.Sprintf("%.40s-%x.json", readable, sum[:8])
+}
+
+// GuestName returns the file name of a record on another machine than its instance's first.
+func GuestName(name, origin string) string {
+	return strings.TrimSuffix(name, ".json") + ".for-" + origin + ".json"
 }
 
 // New returns an unfinished record with no steps, for a machine yet to be set.
@@ -233,5 +241,5 @@ func (r *Record) sound() bool {
 			return false
 		}
 	}
-	return r.Version >= 1 && r.Salt != ""
+	return r.Version >= 1 && r.Salt != "" && len(r.Origin) <= originLength && !unsafeInName.MatchString(r.Origin)
 }

@@ -58,6 +58,8 @@ const (
 	Unwatched
 	// Away is Unwatched, and the next step waits for the host as for a reboot.
 	Away
+	// Rebooting is Away for a host that is expected back.
+	Rebooting
 )
 
 // Session is a series of logins over one connection. It is for one goroutine.
@@ -67,7 +69,7 @@ type Session struct {
 
 	host  transport.Host
 	state State
-	// awayTimeout is how long the next step waits in the state Away.
+	// awayTimeout is how long the next step waits from the state Away on.
 	awayTimeout time.Duration
 	// used is set once a step has had a login.
 	used bool
@@ -123,10 +125,10 @@ func (s *Session) Begin(ctx context.Context, conn *plan.Connection) {
 	}
 }
 
-// Leave says in what state a step has left the host. The timeout is for Away.
+// Leave says in what state a step has left the host. The timeout is for Away and Rebooting.
 func (s *Session) Leave(state State, timeout time.Duration) {
 	s.state = max(s.state, state)
-	if state == Away {
+	if state >= Away {
 		s.awayTimeout = timeout
 	}
 }
@@ -184,7 +186,7 @@ func (s *Session) timeout(need Need) time.Duration {
 	switch {
 	case need.Timeout != 0:
 		return need.Timeout
-	case s.state == Away:
+	case s.state >= Away:
 		return max(s.conn.Timeout, s.awayTimeout)
 	default:
 		return s.conn.Timeout

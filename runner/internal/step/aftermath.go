@@ -149,9 +149,7 @@ func (a *aftermath) act(ctx context.Context, action outcome.Action) error {
 		a.found.Reachable = answer(err == nil)
 		return context.Cause(ctx)
 	case outcome.SeeOff:
-		seen, err := a.watch.SeeOff(ctx, a.args.DisconnectTimeout)
-		a.found.Host = hostAfter(seen)
-		return err
+		return a.seeOff()
 	case outcome.Watch:
 		return a.observe(ctx, action)
 	case outcome.AskIfRequired:
@@ -189,6 +187,17 @@ func (a *aftermath) glance(ctx context.Context) outcome.Host {
 		return outcome.GoingDown
 	}
 	return outcome.Stayed
+}
+
+// seeOff is not under the step's timeout: the step has not asked for this wait.
+func (a *aftermath) seeOff() error {
+	ctx := a.host.untimed
+	seen, err := a.watch.SeeOff(ctx, a.args.DisconnectTimeout)
+	a.found.Host = hostAfter(seen)
+	if err == nil && !seen.Leaving && a.lost != nil {
+		a.readFate(a.host.session.Inspect(ctx, a.lost) == transport.FateRunning)
+	}
+	return err
 }
 
 func (a *aftermath) observe(ctx context.Context, action outcome.Action) error {
@@ -249,6 +258,8 @@ func (a *aftermath) leave(login outcome.Login) {
 		a.host.session.Leave(session.Spent, 0)
 	case outcome.HostAway:
 		a.host.session.Leave(session.Away, a.watch.Timeout())
+	case outcome.HostRebooting:
+		a.host.session.Leave(session.Rebooting, a.watch.Timeout())
 	}
 }
 

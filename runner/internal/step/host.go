@@ -21,6 +21,8 @@ type host struct {
 	// reconnect is the step's reconnect block, or nil.
 	reconnect *plan.Connection
 	report    *report.Reporter
+	// untimed is the step's context without its timeout.
+	untimed context.Context
 }
 
 func (h *host) newWatch(options plan.RebootOptions) *reboot.Watch {

@@ -121,6 +121,15 @@ func (x *script) execute(ctx context.Context) (ended transport.Outcome, sent *tr
 
 // send is one try at starting the script.
 func (x *script) send(ctx context.Context, login transport.Host) (transport.Outcome, *transport.Script) {
+	ended, sent := x.start(ctx, login)
+	if _, never := ended.(transport.NeverStarted); never {
+		// The host may be going down, and its new boot must not pass for this script's work.
+		x.entry.Withdraw(ctx)
+	}
+	return ended, sent
+}
+
+func (x *script) start(ctx context.Context, login transport.Host) (transport.Outcome, *transport.Script) {
 	if err := x.prepare(ctx, login); err != nil {
 		return transport.NeverStarted{Err: err}, nil
 	}
@@ -162,6 +171,9 @@ func (x *script) prepare(ctx context.Context, login transport.Host) error {
 		if err := x.watch.Check(); err != nil {
 			return err
 		}
+	}
+	if login.Facts().Status.Phase == transport.Stopping {
+		return transport.ErrShuttingDown
 	}
 	x.entry.MayReboot()
 	if x.facts.Last && x.facts.RebootLine && x.facts.AllowsLoss() {

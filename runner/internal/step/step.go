@@ -93,6 +93,7 @@ func tryOnce(ctx context.Context, w Work) Result {
 		return Result{Err: failure.Unrepeatable(&failure.Error{Cause: "unknown step", Plain: true,
 			Detail: fmt.Sprintf("There is no provisioner of the kind %q.", w.Step.Kind)})}
 	}
+	untimed := ctx
 	if w.Step.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, w.Step.Timeout, failure.Timeout(w.Step.Timeout))
@@ -100,12 +101,18 @@ func tryOnce(ctx context.Context, w Work) Result {
 	}
 	t := try{step: w.Step, entry: w.Entry, report: w.Report, out: newOutput(w.Step, w.Secrets, w.Report)}
 	if conn := w.Step.Connection; conn != nil {
-		t.host = &host{session: w.Logins.Begin(ctx, conn), pass: w.Gate.NewPass(w.Report), reconnect: w.Step.Reconnect, report: w.Report}
+		if w.Entry.HasMoved() {
+			conn = w.Step.Reconnect
+		}
+		t.host = &host{session: w.Logins.Begin(ctx, conn), pass: w.Gate.NewPass(w.Report), reconnect: w.Step.Reconnect, report: w.Report, untimed: untimed}
 		defer t.host.pass.Leave()
 	} else {
 		w.Logins.BeginLocal(ctx)
 	}
 	err := perform(ctx, t)
+	if t.host != nil && t.host.session.State() < session.Unwatched {
+		w.Entry.HostSettled()
+	}
 	t.out.close()
 	return Result{Err: err, LastLines: t.out.last(), Captured: t.out.kept}
 }

@@ -70,6 +70,9 @@ type Login struct {
 	// login reads it and locks it, failing with a final [BusyError] while
 	// another run, or a script of one, is alive and holds the lock.
 	Record string
+	// RecordOn, if set, gives the name to use in Record's place, once the facts
+	// of the machine are known.
+	RecordOn func(Facts) string
 	// ReadOnly reads the record without locking it, and leaves nothing on the host.
 	ReadOnly bool
 	// IsForeign, if set, reports whether the record in the facts was written for

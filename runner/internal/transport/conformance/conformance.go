@@ -124,6 +124,7 @@ var tests = []struct {
 
 	{"Record", record},
 	{"RecordLock", recordLock},
+	{"RecordNamedByMachine", recordNamedByMachine},
 	{"SharedLock", sharedLock},
 	{"RecordLockedByScript", recordLockedByScript},
 	{"ScriptRecord", scriptRecord},

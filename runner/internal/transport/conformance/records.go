@@ -97,6 +97,21 @@ func recordLock(t *trial) {
 	t.must(t.takeOver().Close(t.ctx))
 }
 
+func recordNamedByMachine(t *trial) {
+	var machine string
+	h := t.loginAs(transport.Login{Run: t.run, Record: "other.json", RecordOn: func(facts transport.Facts) string {
+		machine = facts.MachineID
+		return recordName
+	}})
+	if machine != h.Facts().MachineID {
+		t.Errorf("the name was chosen for machine %q, not %q", machine, h.Facts().MachineID)
+	}
+	t.wantBusy()
+	t.must(h.Store(t.ctx, []byte("named")))
+	t.must(h.Close(t.ctx))
+	t.wantRecord("named")
+}
+
 func sharedLock(t *trial) {
 	holder := word()
 	first := t.loginAs(transport.Login{Run: word(), Holder: holder, Record: recordName})

@@ -39,11 +39,14 @@ func (m *Machine) logIn(user string, login transport.Login, greeted func()) (tra
 	}
 	login.Holder = cmp.Or(login.Holder, login.Run)
 	h := &host{machine: m, boot: m.boot, user: user, login: login}
+	h.facts = transport.Facts{LinkFacts: transport.LinkFacts{MayFreeze: true}, Status: h.status(), MachineID: m.id}
+	if login.RecordOn != nil {
+		h.login.Record = login.RecordOn(h.facts)
+	}
 	if login.Record != "" && !login.ReadOnly && !h.lock() {
 		return nil, transport.Final(&transport.BusyError{Process: 1})
 	}
 	h.link, h.lose = context.WithCancelCause(h.boot.life)
-	h.facts = transport.Facts{LinkFacts: transport.LinkFacts{MayFreeze: true}, Status: h.status(), MachineID: m.id}
 	if login.Record != "" {
 		h.facts.Record, _ = os.ReadFile(h.recordPath())
 	}

@@ -118,12 +118,22 @@ func (h *host) greet(ctx context.Context) error {
 		h.control.send("tp_sweep "+strings.Join(h.places, " "), nil)
 		settled = h.settle(h.places)
 	}
-	opened := h.openRecord()
-	if err := h.control.await(ctx, opened); err != nil {
+	var opened *request
+	if h.login.RecordOn == nil {
+		opened = h.openRecord()
+	}
+	if err := h.control.await(ctx, hello); err != nil {
 		return err
 	}
 	h.facts = parseFacts(&hello.reply)
 	h.facts.LinkFacts, h.hasBash = link, hello.has("bash")
+	if opened == nil {
+		h.login.Record = h.login.RecordOn(h.facts)
+		opened = h.openRecord()
+	}
+	if err := h.control.await(ctx, opened); err != nil {
+		return err
+	}
 	if settled != nil {
 		if err := h.moveIn(settled); err != nil {
 			return err

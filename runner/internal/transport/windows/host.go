@@ -51,15 +51,29 @@ func Connect(ctx context.Context, dial transport.Dial, conn *plan.Connection, lo
 		return nil, err
 	}
 	h := &host{dial: dial, conn: conn, login: login, links: []transport.Link{link}, unsettled: map[string]bool{}}
-	if h.facts, err = h.greet(ctx, login.Record, login.ReadOnly); err != nil {
+	if err := h.takeStock(ctx, link.Facts()); err != nil {
 		if _, busy := errors.AsType[*transport.BusyError](err); busy {
 			_ = h.Close(ctx)
 		}
 		h.drop()
 		return nil, err
 	}
-	h.facts.LinkFacts = link.Facts()
 	return h, nil
+}
+
+// takeStock sets the facts, and reads the record under the name that this machine has it by.
+func (h *host) takeStock(ctx context.Context, link transport.LinkFacts) (err error) {
+	if h.login.RecordOn != nil {
+		facts, err := h.greet(ctx, "", true)
+		if err != nil {
+			return err
+		}
+		facts.LinkFacts = link
+		h.login.Record = h.login.RecordOn(facts)
+	}
+	h.facts, err = h.greet(ctx, h.login.Record, h.login.ReadOnly)
+	h.facts.LinkFacts = link
+	return err
 }
 
 // greet reads the facts. Unless readOnly is set, it also begins a session and
