@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-multierror"
@@ -129,13 +130,19 @@ func (r *run) target(ctx context.Context, target *plan.Target) bool {
 func (r *run) each(instances []*plan.Instance, do func(*plan.Instance)) {
 	var running errgroup.Group
 	running.SetLimit(cmp.Or(max(r.opts.Parallelism, 0), defaultParallelism))
+	var returned atomic.Int64
 	for _, in := range instances {
 		running.Go(func() error {
 			do(in)
+			returned.Add(1)
 			return nil
 		})
 	}
 	_ = running.Wait()
+	// The group also counts a goroutine that is about to end the process with a panic.
+	if int(returned.Load()) != len(instances) {
+		panic("an instance has neither succeeded nor failed")
+	}
 }
 
 func (r *run) skip(instances []*plan.Instance, reason string) {

@@ -46,6 +46,7 @@ func (t *tally) count(e event.Event) {
 	defer t.mu.Unlock()
 	if t.running == nil {
 		t.running, t.transfers, t.groupOf = map[string]bool{}, map[string]transfer{}, map[failureKey]*failureGroup{}
+		t.mayAsk = map[string]bool{}
 	}
 	switch e := e.(type) {
 	case event.RunStarted:
