@@ -134,6 +134,10 @@ func (e *Entry) Set(ctx context.Context, state record.State, boot transport.Boot
 	if e.place != nil {
 		offered = e.place.offered
 	}
+	if j.allRan && offered == nil {
+		// That spares End a write of its own.
+		j.state.Ended = now()
+	}
 	j.put(ctx, e.at(state, boot))
 	if j.state.Finished && offered != nil && bytes.Equal(offered[0], j.copyFor(e.place, j.state)) {
 		e.place.finished = true

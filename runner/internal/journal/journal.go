@@ -271,11 +271,16 @@ func (j *Journal) End(ctx context.Context, succeeded bool) {
 		return
 	}
 	j.allRan = succeeded
-	j.state.Finished = succeeded && j.state.FirstUnsure() < 0 || j.state.Finished
-	j.state.Ended = time.Now().UTC().Truncate(time.Second)
+	finished, ended := succeeded && j.state.FirstUnsure() < 0 || j.state.Finished, now()
+	if finished == j.state.Finished && ended.Equal(j.state.Ended) {
+		return
+	}
+	j.state.Finished, j.state.Ended = finished, ended
 	j.state.Revision++
 	j.store(ctx)
 }
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
 
 // Close gives up the lock on a local record.
 func (j *Journal) Close() {

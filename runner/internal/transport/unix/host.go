@@ -110,7 +110,7 @@ func absolute(name string) string {
 func (h *host) greet(ctx context.Context) error {
 	link := h.channels.first.Facts()
 	nameByKey := fmt.Sprintf("key-%.8x", sha256.Sum256([]byte(link.HostKey)))
-	hello := h.control.send("tp_run="+shell.Quote(h.login.Run)+"; tp_hello "+shell.Words(localBoot()[0], nameByKey), nil)
+	hello := h.control.send("tp_run="+shell.Quote(h.login.Run)+" tp_recording="+flag(h.login.Record != "")+"; tp_hello "+shell.Words(localBoot()[0], nameByKey), nil)
 	var settled *request
 	if !h.login.ReadOnly {
 		h.channels.prefetch(true)

@@ -151,7 +151,7 @@ func (h *host) staging(t *task, errorsGo string) string {
 	}
 	run := fmt.Sprintf("tp_kind=%s tp_shell='%s' tp_shelter=%s tp_sudo=%s tp_errors=%s tp_terminal=%s tp_check=%s tp_linger=%s tp_next=\ntp_body() {\n%s\n}\n",
 		t.kind, h.shellFor(t), flag(t.sheltered), sudo, errorsGo, flag(t.terminal), flag(t.guarded), flag(t.linger), t.body)
-	steps := append([]string{"tp_prepare " + t.id + " " + shell.Bytes([]byte(run))}, t.prepare...)
+	steps := append([]string{"tp_prepare " + t.id, "tp_write " + shell.Bytes([]byte(run)) + ` >"$tp_f.run"`}, t.prepare...)
 	if errorsGo == "spooled" || t.kind == kindDetach {
 		steps = append(steps, "tp_prepare_spool")
 	}

@@ -143,7 +143,7 @@ tp_recent() {
 		/etc/login.defs /etc/login.conf /etc/pam.d /etc/pam.d/* /etc/security/*.conf /etc/security/limits.d \
 		/etc/security/limits.d/* /etc/ssh/sshd_config /etc/ssh/sshd_config.d /etc/ssh/sshd_config.d/* \
 		"$HOME/.pam_environment"; do
-		if [ -e "$tp_file" ] && ! [ "$tp_dir/lib" -nt "$tp_file" ]; then set -- "$@" "$tp_file"; fi
+		if ! [ "$tp_dir/lib" -nt "$tp_file" ] && [ -e "$tp_file" ]; then set -- "$@" "$tp_file"; fi
 	done
 	tp_sum=''
 	[ $# = 0 ] || tp_sum=$({ { echo "$@" && cat "$@"; } | { cksum || md5sum || echo "$tp_tag"; }; } 2>/dev/null)

@@ -61,13 +61,17 @@ tp_heard() {
 	[ $((tp_now - ${tp_value:-$tp_now})) -le "$2" ]
 }
 
-# tp_found makes $tp_new, a directory named $tp_name in $1.
-tp_found() {
-	# The path goes on a command line that csh and fish must read too.
+# tp_usable tests a path for a command line that csh and fish must read too.
+tp_usable() {
 	case $1 in *[\'\\!]* | *[[:cntrl:]]*) return 1 ;; /*) ;; *) return 1 ;; esac
+}
+
+# tp_make makes $tp_new, a directory named $tp_name in $1.
+tp_make() {
+	tp_usable "$1" || return
 	tp_new=${1%/}/$tp_name
 	[ "$tp_new" != "$tp_twin" ] || return 0
-	mkdir -m 700 "$tp_new" || return
+	tp_mine "$tp_new" || mkdir -m 700 "$tp_new" || return
 	printf '%s\n' "$tp_me" "$tp_machine" "$tp_host_key" >"$tp_new/owner" && return
 	rm -rf "$tp_new"
 	return 1
@@ -79,9 +83,13 @@ tp_settle() {
 	tp_unbury
 	tp_name=.tfprov-$tp_run-$1 tp_twin=''
 	shift
-	if tp_found "$HOME" 2>/dev/null; then tp_twin=$tp_new; fi
+	# As a rule, this one fork makes all that the login needs.
+	if tp_usable "$HOME" && tp_usable "$1"; then
+		mkdir -m 700 "${HOME%/}/$tp_name" "${1%/}/$tp_name" ${tp_recording:+"$HOME/.tfprov"} 2>/dev/null
+	fi
+	if tp_make "$HOME" 2>/dev/null; then tp_twin=$tp_new; fi
 	for tp_base; do
-		tp_found "$tp_base" || continue
+		tp_make "$tp_base" || continue
 		if tp_furnish; then
 			tp_move_in
 			return

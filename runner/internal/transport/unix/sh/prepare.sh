@@ -1,10 +1,10 @@
 # The control shell writes a task's files with these, in this order. Each adds
 # to ID.run what step.sh needs to know.
 
-# tp_prepare starts task $1, whose settings and body are $2.
+# tp_prepare starts task $1. The caller then writes ID.run, which can be too large to pass on cheaply.
 tp_prepare() {
 	tp_f=$tp_dir/$1
-	[ -f "$tp_dir/lib" ] && tp_write "$2" >"$tp_f.run"
+	[ -f "$tp_dir/lib" ]
 }
 
 # tp_quote sets $tp_quoted to a word that stands for $1.
