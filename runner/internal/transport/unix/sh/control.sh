@@ -35,11 +35,12 @@ tp_hello() {
 	[ ! -x /bin/bash ] || tp_say bash
 	tp_birth $$
 	tp_me="$$ $tp_born"
-	tp_status
+	tp_status quick
 }
 
+# tp_status takes the argument of tp_phase.
 tp_status() {
-	tp_phase
+	tp_phase "$@"
 	tp_say phase "$tp_state" "$tp_due"
 }
 
