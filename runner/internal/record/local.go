@@ -58,5 +58,9 @@ func (l *Local) Store(data []byte) error {
 	return err
 }
 
-// Close gives up the lock.
-func (l *Local) Close() { _ = l.lock.Close() }
+// Close gives up the lock at once. Closing the file alone would leave it to any
+// command that is just being started, until its exec.
+func (l *Local) Close() {
+	_ = unlock(l.lock)
+	_ = l.lock.Close()
+}
