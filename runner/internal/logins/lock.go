@@ -29,8 +29,12 @@ type lockWait struct {
 
 	began time.Time
 	pause time.Duration
-	// vacantSince is when the lock was found free although its run had not ended.
-	vacantSince time.Time
+	// vacantSince is when each place's lock was found free although its run had not ended.
+	vacantSince map[record.Account]time.Time
+}
+
+func newLockWait(timeout time.Duration, report Reporter) lockWait {
+	return lockWait{timeout: timeout, report: report, vacantSince: map[record.Account]time.Time{}}
 }
 
 // These are locks that are free, but whose run may only be between two logins,
@@ -43,7 +47,7 @@ func (w *lockWait) hasTime() bool {
 }
 
 // checkFree refuses a login that has taken the lock too soon.
-func (w *lockWait) checkFree(facts transport.Facts) error {
+func (w *lockWait) checkFree(account record.Account, facts transport.Facts) error {
 	if !w.hasTime() {
 		return nil
 	}
@@ -51,10 +55,10 @@ func (w *lockWait) checkFree(facts transport.Facts) error {
 	if !stored.MadeOn(facts) || !stored.MayBeLive() {
 		return nil
 	}
-	if w.vacantSince.IsZero() {
-		w.vacantSince = time.Now()
+	if w.vacantSince[account].IsZero() {
+		w.vacantSince[account] = time.Now()
 	}
-	if time.Since(w.vacantSince) < comebackTime {
+	if time.Since(w.vacantSince[account]) < comebackTime {
 		return errMayComeBack
 	}
 	return nil
@@ -77,7 +81,7 @@ func (w *lockWait) wait(ctx context.Context, busy error, first bool) error {
 	left := timeout - time.Since(w.began)
 	vacant := errors.Is(busy, errMayComeBack)
 	if !vacant {
-		w.vacantSince = time.Time{}
+		clear(w.vacantSince)
 	}
 	if left <= 0 && !vacant && !errors.Is(busy, errHostAway) {
 		return busy

@@ -57,7 +57,7 @@ func New(config Config) *Logins {
 	return &Logins{
 		config: config,
 		login:  transport.Login{Holder: session.NewID(), Warn: config.Report.WarnOnce},
-		lock:   lockWait{timeout: config.LockTimeout, report: config.Report},
+		lock:   newLockWait(config.LockTimeout, config.Report),
 	}
 }
 
@@ -121,7 +121,7 @@ func (l *Logins) BeginLocal(ctx context.Context) {
 // admit sees each new login.
 func (l *Logins) admit(ctx context.Context, m *member, host transport.Host) error {
 	if l.login.Record != "" {
-		if err := l.lock.checkFree(host.Facts()); err != nil {
+		if err := l.lock.checkFree(record.AccountOf(m.session.Conn()), host.Facts()); err != nil {
 			return err
 		}
 		// The session may go on to another place, or to another login.
