@@ -157,7 +157,10 @@ func (in *instance) step(ctx context.Context, i int) *InstanceError {
 	if resolved.SuppressOutput {
 		in.report.Send(event.OutputSuppressed{Step: at})
 	}
-	result := step.Perform(ctx, step.Work{Step: resolved, Logins: in.logins, Entry: entry, Gate: in.gate, Report: in.report, Secrets: in.secrets})
+	result := step.Perform(ctx, step.Work{
+		Step: resolved, FailureGoesOn: resolved.ContinueOnFailure || in.opts.CallerMayContinue,
+		Logins: in.logins, Entry: entry, Gate: in.gate, Report: in.report, Secrets: in.secrets,
+	})
 	if result.Captured != nil {
 		in.captures.set(plan.CaptureRef{Instance: in.plan, Name: resolved.Capture.Name}, *result.Captured)
 	}

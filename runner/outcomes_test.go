@@ -198,3 +198,27 @@ func TestRecordReachesAHostThatWasLeftToReboot(t *testing.T) {
 		j.run(t).wantUnchanged()
 	})
 }
+
+func TestStepAfterAFailedRebootLineIsOnTheNewBoot(t *testing.T) {
+	for ending, cause := range map[string]string{"exit 1": "exit status 1", "exit 143": "connection lost", "sleep 600": "connection lost"} {
+		script := "shutdown -r +1; echo bye; " + ending
+		cutIfLost := func(s simulation, j job) job {
+			if ending == "sleep 600" {
+				j.on = s.cutAt("bye")
+			}
+			return j
+		}
+		t.Run(ending+", in one run", func(t *testing.T) {
+			simulate(t, usual, func(t *testing.T, s simulation) {
+				cutIfLost(s, s.job(runner.Options{}, remote(script, "on_failure = continue"), remote("boots"))).run(t).wantOK("bye", "2")
+			})
+		})
+		t.Run(ending+", in the caller's next run", func(t *testing.T) {
+			simulate(t, usual, func(t *testing.T, s simulation) {
+				options := runner.Options{NoRecord: true, CallerMayContinue: true}
+				cutIfLost(s, s.job(options, remote(script))).run(t).wantFailure(cause)
+				s.job(options, remote("boots")).run(t).wantOK("2")
+			})
+		})
+	}
+}

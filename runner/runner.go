@@ -24,6 +24,9 @@ type Options struct {
 	NoRecord bool
 	// RecordOnly marks the instances as done, and runs no step.
 	RecordOnly bool
+	// CallerMayContinue says that the caller may go on to other steps after a
+	// failure, so a failed script must not leave its host about to reboot.
+	CallerMayContinue bool
 	// LockTimeout is how long an instance waits for another run of it to end.
 	LockTimeout time.Duration
 	// Log receives debug traces, which the handler must mask. Nil discards them.

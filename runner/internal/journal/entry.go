@@ -38,7 +38,7 @@ type Proof func(context.Context, transport.Host) bool
 func (j *Journal) Entry(ctx context.Context, i int, resolved *plan.Step) *Entry {
 	e := &Entry{journal: j, id: j.subjects[i].ID, written: j.config.Instance.Steps[i], last: i == len(j.subjects)-1}
 	j.entry = e
-	if !e.active() {
+	if !e.IsKept() {
 		return e
 	}
 	if resolved.Connection != nil {
@@ -70,7 +70,8 @@ func (e *Entry) Close() {
 	}
 }
 
-func (e *Entry) active() bool { return e.journal.phase != reading && e.journal.state != nil }
+// IsKept reports whether there is a record for the entry to go in.
+func (e *Entry) IsKept() bool { return e.journal.phase != reading && e.journal.state != nil }
 
 // IsLast reports whether the step is its instance's last.
 func (e *Entry) IsLast() bool { return e.last }
@@ -80,7 +81,7 @@ func (e *Entry) Recorded() record.Step { return e.journal.state.Step(e.id) }
 
 // DownloadRoot returns where a download must go to take the place of its earlier copy, or "".
 func (e *Entry) DownloadRoot(file *plan.File) string {
-	if !e.journal.refetching || !e.active() {
+	if !e.journal.refetching || !e.IsKept() {
 		return ""
 	}
 	return e.journal.state.FetchedTo(file, e.Recorded())
@@ -88,7 +89,7 @@ func (e *Entry) DownloadRoot(file *plan.File) string {
 
 // Fetched notes the local paths that a download has delivered.
 func (e *Entry) Fetched(file *plan.File, paths []string) {
-	if e.active() {
+	if e.IsKept() {
 		e.fetched = e.journal.state.HashFetched(file, paths)
 	}
 }
@@ -99,7 +100,7 @@ func (e *Entry) Doubt(proof Proof) {
 		proof = nil
 	}
 	e.unsure, e.proof = true, proof
-	if e.active() && !slices.Contains(e.journal.doubted, e) {
+	if e.IsKept() && !slices.Contains(e.journal.doubted, e) {
 		e.journal.doubted = append(e.journal.doubted, e)
 	}
 }
@@ -122,7 +123,7 @@ func (j *Journal) settleDoubts(ctx context.Context, p *Place, host transport.Hos
 
 // Set records how far the step has got, and the boot that it is to leave.
 func (e *Entry) Set(ctx context.Context, state record.State, boot transport.Boot) {
-	if !e.active() || e.journal.refetching && state != record.Done || e.unsure && state.UnderWay() {
+	if !e.IsKept() || e.journal.refetching && state != record.Done || e.unsure && state.UnderWay() {
 		return
 	}
 	if e.unsure && state == record.Done {
@@ -151,7 +152,7 @@ func (e *Entry) completes(state record.State) bool {
 
 // Withdraw says that the step's script has not succeeded, and will not.
 func (e *Entry) Withdraw(ctx context.Context) {
-	if !e.active() {
+	if !e.IsKept() {
 		return
 	}
 	e.place.offered = nil
@@ -164,7 +165,7 @@ func (e *Entry) Withdraw(ctx context.Context) {
 // succeeds or fails, each nil if there is no need.
 func (e *Entry) Offer(host transport.Host, state record.State, boot transport.Boot) (success, failure []byte) {
 	j := e.journal
-	if !e.active() || e.unsure || e.place.login == nil || e.place.login() != host {
+	if !e.IsKept() || e.unsure || e.place.login == nil || e.place.login() != host {
 		return nil, nil
 	}
 	success = j.copyFor(e.place, j.with(e.at(state, boot), e.completes(state)))

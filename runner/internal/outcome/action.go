@@ -11,7 +11,7 @@ type Action struct {
 	RebootLikely bool
 	// Reconnect makes the logins of a [Watch] use the reconnect block.
 	Reconnect bool
-	// Login is what [Succeed] leaves to the next step.
+	// Login is what [Succeed] or [Fail] leaves to the next step.
 	Login Login
 	// Proof is what the record needs before it calls a success done.
 	Proof Proof
@@ -99,6 +99,7 @@ const (
 	LossAllowed
 	NoDisconnect
 	RebootedInLastRun
+	FailedButMayReboot
 
 	// These are warnings.
 	CutShort

@@ -9,6 +9,25 @@ import (
 // Decide returns the next action. Unless that ends the script's turn, the
 // caller carries it out, adds what it finds, and asks again.
 func Decide(s Script, ending Ending, found Findings) Action {
+	next := byEnding(s, ending, found)
+	if next.Do == Fail && s.seesOffFailure() && ending != LostWithHost {
+		return seeOffFailure(next, found)
+	}
+	return next
+}
+
+// seeOffFailure keeps what may follow a failed script off the old boot.
+func seeOffFailure(failure Action, found Findings) Action {
+	switch found.Host {
+	case Unwatched:
+		return Action{Do: SeeOff, Because: FailedButMayReboot}
+	case GoingDown:
+		failure.Login = HostRebooting
+	}
+	return failure
+}
+
+func byEnding(s Script, ending Ending, found Findings) Action {
 	switch ending {
 	case Succeeded, NeedsRestart, BeganRestart:
 		return afterSuccess(s, ending, found)
@@ -144,7 +163,7 @@ func afterSignal(s Script, found Findings) Action {
 	switch {
 	case found.Host == GoingDown || found.Host == Rebooted:
 		return afterLoss(s, found)
-	case found.Host != Unwatched:
+	case found.Host != Unwatched, !s.AllowsLoss() && s.seesOffFailure():
 		return Action{Do: Fail, Because: BadStatus}
 	case !s.AllowsLoss():
 		// It fails either way, so the answer is not worth a wait.

@@ -129,11 +129,11 @@ func TestRows(t *testing.T) {
 
 func everyScript() iter.Seq[Script] {
 	return func(yield func(Script) bool) {
-		for n := range 3 << 7 {
+		for n := range 3 << 8 {
 			bit := func(i int) bool { return n>>i&1 == 1 }
 			s := Script{
 				AllowMissingExitStatus: bit(0), ExpectDisconnect: bit(1), Reconnect: bit(2), RebootLine: bit(3),
-				PowersOff: bit(4), Last: bit(5), RebootedEarlier: bit(6), Reboot: plan.RebootMode(n >> 7),
+				PowersOff: bit(4), Last: bit(5), RebootedEarlier: bit(6), FailureGoesOn: bit(7), Reboot: plan.RebootMode(n >> 8),
 			}
 			if !yield(s) {
 				return
@@ -178,13 +178,18 @@ func brokenPromise(s Script, ending Ending, w world, verbs []Verb, last Action) 
 	sameBoot := looked && w.host.IsSameBoot() && !did(Await)
 	recorded := succeeded && last.Proof == Proved
 	wantsReboot := ending.IsSuccess() && s.Last && s.Reboot == plan.RebootAlways && !s.RebootedEarlier
+	mayRunIntoReboot := s.RebootLine && s.FailureGoesOn
 	switch {
 	case len(slices.Compact(slices.Sorted(slices.Values(verbs)))) != len(verbs):
 		return "an action is taken twice"
 	case ending.IsSuccess() && !succeeded:
 		return "a valid status does not succeed"
-	case ending == Failed && len(verbs) > 1, ending == Failed && last.Do != Fail:
+	case ending == Failed && len(verbs) > 1 && !mayRunIntoReboot, ending == Failed && last.Do != Fail:
 		return "a bad status does not fail at once"
+	case last.Do == Fail && mayRunIntoReboot && ending != LostWithHost && !looked:
+		return "a step may follow a failed reboot line that was not watched"
+	case last.Do == Fail && mayRunIntoReboot && looked && w.host == GoingDown && !did(Await) && last.Login < HostAway:
+		return "the step after a failure may run on the old boot"
 	case unknown && succeeded && !s.AllowsLoss():
 		return "an unknown outcome succeeds unasked"
 	case ending == Signalled && succeeded && w.host != GoingDown:
@@ -211,7 +216,7 @@ func brokenPromise(s Script, ending Ending, w world, verbs []Verb, last Action) 
 		return "a script that a reboot cut short is recorded as done"
 	case ending == Lost && recorded && w.reachable && !looked:
 		return "a lost script is recorded as done unseen"
-	case foundFinished && sameBoot && s.Reboot == plan.RebootIfRequired && s.Last && !s.RebootedEarlier && !did(AskIfRequired):
+	case foundFinished && s.AllowsLoss() && sameBoot && s.Reboot == plan.RebootIfRequired && s.Last && !s.RebootedEarlier && !did(AskIfRequired):
 		return "the host is not asked whether it needs a reboot"
 	case ending == Succeeded && s.RebootLine && !did(SeeOff) && !did(Watch):
 		return "a reboot line is not watched"

@@ -12,6 +12,8 @@ type Script struct {
 	ExpectDisconnect       bool
 	Reboot                 plan.RebootMode
 	Reconnect              bool
+	// FailureGoesOn is set if another step may follow although this one fails.
+	FailureGoesOn bool
 
 	// RebootLine and PowersOff say what its text does.
 	RebootLine, PowersOff bool
@@ -33,6 +35,9 @@ func (s Script) MayWait() bool { return s.AllowsLoss() || s.Reboot != plan.Reboo
 func (s Script) OnlySeesOff() bool {
 	return s.Last && s.RebootLine && !s.AllowsLoss() && s.Reboot == plan.RebootNever
 }
+
+// seesOffFailure reports whether a failure may leave a reboot under way, which the next step would run into.
+func (s Script) seesOffFailure() bool { return s.RebootLine && s.FailureGoesOn }
 
 // Ending is how a script ended, as far as its own connection showed.
 type Ending int

@@ -123,6 +123,7 @@ func (a *aftermath) conclude(ctx context.Context) (repeat bool, err error) {
 	for {
 		action := outcome.Decide(a.facts, a.ending, a.found)
 		if action.Do == outcome.Fail {
+			a.leave(action.Login)
 			return false, a.fail(ctx, action.Because)
 		}
 		a.tell(action.Because)
@@ -248,7 +249,7 @@ func (a *aftermath) endedOrRebooted(ctx context.Context, login transport.Host) b
 	if err == nil && a.found.Fate == outcome.Finished {
 		return true
 	}
-	a.report.Warn("The host is back, but the script that lost its connection has not been seen to succeed. " + notRecorded)
+	a.report.Warn("The host is back, but the script that lost its connection has not been seen to succeed." + a.notRecorded())
 	return false
 }
 

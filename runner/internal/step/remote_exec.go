@@ -73,6 +73,7 @@ func newScript(t try, src source, last bool) *script {
 			ExpectDisconnect:       args.ExpectDisconnect,
 			Reboot:                 args.Reboot,
 			Reconnect:              t.step.Reconnect != nil,
+			FailureGoesOn:          t.failureGoesOn,
 			RebootLine:             rebootLine > 0,
 			PowersOff:              plan.PowersOff(string(src.text)),
 			Last:                   last,

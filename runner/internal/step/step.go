@@ -21,7 +21,10 @@ import (
 // Work is a step, and what it may use.
 type Work struct {
 	// Step has nothing pending.
-	Step    *plan.Step
+	Step *plan.Step
+	// FailureGoesOn is set if another step may follow although this one fails.
+	FailureGoesOn bool
+
 	Logins  *logins.Logins
 	Entry   *journal.Entry
 	Gate    *reboot.Gate
@@ -55,6 +58,8 @@ type try struct {
 	out    *output
 	// host is nil for a local step.
 	host *host
+	// failureGoesOn is [Work.FailureGoesOn].
+	failureGoesOn bool
 }
 
 // Perform runs a step, and records its success.
@@ -99,7 +104,7 @@ func tryOnce(ctx context.Context, w Work) Result {
 		ctx, cancel = context.WithTimeoutCause(ctx, w.Step.Timeout, failure.Timeout(w.Step.Timeout))
 		defer cancel()
 	}
-	t := try{step: w.Step, entry: w.Entry, report: w.Report, out: newOutput(w.Step, w.Secrets, w.Report)}
+	t := try{step: w.Step, entry: w.Entry, report: w.Report, out: newOutput(w.Step, w.Secrets, w.Report), failureGoesOn: w.FailureGoesOn}
 	if conn := w.Step.Connection; conn != nil {
 		if w.Entry.HasMoved() {
 			conn = w.Step.Reconnect

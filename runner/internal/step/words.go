@@ -9,7 +9,13 @@ import (
 	"tfprov/runner/internal/session"
 )
 
-const notRecorded = "Its step is not recorded as done."
+// notRecorded returns a sentence with a space in front, or nothing where no record is kept.
+func (a *aftermath) notRecorded() string {
+	if !a.entry.IsKept() {
+		return ""
+	}
+	return " Its step is not recorded as done."
+}
 
 // tell gives the user a notice or a warning, once.
 func (a *aftermath) tell(reason outcome.Reason) {
@@ -28,11 +34,13 @@ func (a *aftermath) tell(reason outcome.Reason) {
 		a.report.Notice(fmt.Sprintf("The host did not disconnect within %s. Going on.", a.args.DisconnectTimeout))
 	case outcome.RebootedInLastRun:
 		a.report.Notice("The script rebooted the host in the last run. Resuming at the wait.")
+	case outcome.FailedButMayReboot:
+		a.report.Notice("The script has failed, but has a reboot line. Looking whether the host goes down...")
 	case outcome.CutShort:
 		a.report.Warn("The host rebooted before the script reported its exit status, so the end of the script may not have run.")
 	case outcome.CutShortUnasked:
-		a.report.Warn("The host rebooted before the script reported its exit status, so the end of the script may not have run. " +
-			notRecorded + " If the script reboots the host by itself, say so with expect_disconnect = true.")
+		a.report.Warn("The host rebooted before the script reported its exit status, so the end of the script may not have run." +
+			a.notRecorded() + " If the script reboots the host by itself, say so with expect_disconnect = true.")
 	case outcome.RebootLeftScheduled:
 		a.report.Warn("The script has scheduled a reboot for later, and what follows runs before it. To wait for it, set expect_disconnect = true.")
 	case outcome.WasKilled:
@@ -41,13 +49,13 @@ func (a *aftermath) tell(reason outcome.Reason) {
 	case outcome.LeftNoStatus:
 		a.report.Warn("The script was killed and left no exit status, although the host has not rebooted. The end of the script may not have run.")
 	case outcome.LeftRunning:
-		a.report.Warn("The script lost its connection and is still running on the host. " + notRecorded +
+		a.report.Warn("The script lost its connection and is still running on the host." + a.notRecorded() +
 			" To wait for its end and learn its exit status, set resumable = true.")
 	case outcome.StartUnknown:
-		a.report.Warn("The connection was lost before the script reported its start, so it may not have run at all. " + notRecorded)
+		a.report.Warn("The connection was lost before the script reported its start, so it may not have run at all." + a.notRecorded())
 	case outcome.StatusUntrusted:
-		a.report.Warn(fmt.Sprintf("The script exited with status %d after it had lost its terminal, where whatever prints fails. %s "+
-			"For a status that can be trusted, set resumable = true.", a.exit.Code, notRecorded))
+		a.report.Warn(fmt.Sprintf("The script exited with status %d after it had lost its terminal, where whatever prints fails.%s "+
+			"For a status that can be trusted, set resumable = true.", a.exit.Code, a.notRecorded()))
 	}
 }
 
