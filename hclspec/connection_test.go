@@ -81,6 +81,44 @@ target "a" {
 	equal(t, steps[1].Connection.HostKeyPolicy, plan.HostKeyPin)
 }
 
+func TestConnectionOptionsLieOverTheConnection(t *testing.T) {
+	p := planOf(t, `
+connection {
+  host = "web"
+  user = "deploy"
+  port = 2222
+}
+provisioner "reboot" {
+  connection { user = "ops" }
+  connection_options {
+    port          = null
+    user          = "admin"
+    sudo_password = "open sesame"
+  }
+  reconnect { port = 22 }
+}
+provisioner "wait" {}`, hclspec.Options{})
+	steps := p.Targets[0].Instances[0].Steps
+	equal(t, steps[0].Connection.Endpoint, plan.Endpoint{Host: "web", User: "admin", Port: 2222})
+	equal(t, steps[0].Reconnect.Endpoint, plan.Endpoint{Host: "web", User: "admin", Port: 22})
+	equal(t, steps[0].Reconnect.SudoPassword, "open sesame")
+	equal(t, steps[1].Connection.SudoPassword, "")
+	equal(t, p.Secrets.Mask("open sesame"), "(sensitive value)")
+}
+
+func TestConnectionOptionsCanUseCaptures(t *testing.T) {
+	step := lastStep(planOf(t, `
+provisioner "local-exec" {
+  command = "find-it"
+  capture = "ip"
+}
+provisioner "wait" {
+  connection_options { host = captured.ip }
+}`, hclspec.Options{}))
+	resolved := must(step.Pending.Resolver.Resolve(map[plan.CaptureRef]string{step.Pending.Needs[0]: "10.0.0.7"}))
+	equal(t, resolved.Connection.Host, "10.0.0.7")
+}
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)

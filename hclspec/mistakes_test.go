@@ -64,6 +64,10 @@ provisioner "local-exec" { #! need capture
   command       = "" #! not empty
   capture_rerun = true
   reconnect {} #! Only remote-exec and reboot
+}
+provisioner "local-exec" {
+  command = "a"
+  connection_options {} #! has no connection
 }`,
 	"text": `
 provisioner "remote-exec" {

@@ -8,7 +8,7 @@ import (
 	"tfprov/hclspec/internal/schema"
 )
 
-// Connection is a connection or reconnect block, or several laid over each other.
+// Connection is a block of connection arguments, or several laid over each other.
 type Connection struct {
 	// DeclRange is that of the innermost block.
 	DeclRange hcl.Range
@@ -69,7 +69,7 @@ func (c *Config) ConstantCredentials() []string {
 func (t *Target) ConstantCredentials() []string {
 	found := constantCredentials(t.Connection)
 	for _, p := range t.Provisioners {
-		found = append(found, constantCredentials(p.Connection, p.Reconnect)...)
+		found = append(found, constantCredentials(p.Connection, p.ConnectionOptions, p.Reconnect)...)
 	}
 	return found
 }

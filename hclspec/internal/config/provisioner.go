@@ -21,9 +21,9 @@ type Provisioner struct {
 	// Args leaves out when and on_failure.
 	Args                       hcl.Attributes
 	Destroy, ContinueOnFailure bool
-	// Connection, Reconnect and Dynamic may be nil.
-	Connection, Reconnect *Connection
-	Dynamic               *Dynamic
+	// These blocks may be nil.
+	Connection, ConnectionOptions, Reconnect *Connection
+	Dynamic                                  *Dynamic
 	// Faulty is set if the block has errors, so that arguments may be missing.
 	Faulty bool
 }
@@ -78,15 +78,16 @@ func decodeContent(kind plan.Kind, at hcl.Range, body hcl.Body) (*Provisioner, h
 		}
 	}
 	content, diags := readBody(body, schema.Body(append(arguments.Names(), schema.Keywords...),
-		hcl.BlockHeaderSchema{Type: "connection"}, hcl.BlockHeaderSchema{Type: "reconnect"}))
+		hcl.BlockHeaderSchema{Type: "connection"}, hcl.BlockHeaderSchema{Type: schema.ConnectionOptions}, hcl.BlockHeaderSchema{Type: schema.Reconnect}))
 
 	p := &Provisioner{Kind: kind, DeclRange: at, Args: content.Attributes}
-	var when, onFailure, connection, reconnect hcl.Diagnostics
+	var when, onFailure, connection, options, reconnect hcl.Diagnostics
 	p.Destroy, when = takeKeyword(p.Args, "when", "create", "destroy")
 	p.ContinueOnFailure, onFailure = takeKeyword(p.Args, "on_failure", "fail", "continue")
 	p.Connection, connection = connectionOfType(content.Blocks, "connection")
-	p.Reconnect, reconnect = connectionOfType(content.Blocks, "reconnect")
-	diags = slices.Concat(diags, when, onFailure, connection, reconnect)
+	p.ConnectionOptions, options = connectionOfType(content.Blocks, schema.ConnectionOptions)
+	p.Reconnect, reconnect = connectionOfType(content.Blocks, schema.Reconnect)
+	diags = slices.Concat(diags, when, onFailure, connection, options, reconnect)
 	p.Faulty = diags.HasErrors()
 	return p, diags
 }
@@ -152,7 +153,7 @@ func (p *Provisioner) expressions(outer *Connection) []hcl.Expression {
 	if p.Dynamic != nil {
 		exprs = append(exprs, p.Dynamic.ForEach, p.Dynamic.Labels)
 	}
-	for _, conn := range []*Connection{outer.With(p.Connection), p.Reconnect} {
+	for _, conn := range []*Connection{outer.With(p.Connection), p.ConnectionOptions, p.Reconnect} {
 		if conn != nil && p.Kind != plan.KindLocalExec {
 			exprs = append(exprs, expressionsOf(conn.Args)...)
 		}

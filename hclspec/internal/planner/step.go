@@ -129,67 +129,6 @@ func (e *evaluation) display() {
 	}
 }
 
-// connect sets the step's Connection and Reconnect.
-func (e *evaluation) connect() {
-	block, before := e.slot.block, len(e.unknown)
-	merged := e.slot.instance.block.Connection.With(block.Connection)
-	switch {
-	case block.Reconnect != nil && (e.slot.kind == plan.KindLocalExec || e.slot.kind == plan.KindFile || e.slot.kind == plan.KindWait):
-		e.report(diag.Error(block.Reconnect.DeclRange, "Unsupported block", "Only remote-exec and reboot take a reconnect block."))
-	case e.slot.kind == plan.KindLocalExec:
-	case merged == nil:
-		e.report(e.withoutFollowUps(diag.Error(block.DeclRange, "Missing connection",
-			"A %s provisioner needs a connection block: inside it, in its target, or at the top of its own file.", e.slot.kind)))
-	default:
-		e.step.Connection = e.connection(merged)
-		e.connectionUnknown = len(e.unknown) > before
-		if block.Reconnect != nil {
-			e.step.Reconnect = e.connection(merged.With(block.Reconnect))
-		}
-	}
-}
-
-func (e *evaluation) connection(merged *config.Connection) *plan.Connection {
-	block := steps.Block{DeclRange: merged.DeclRange, Args: map[string]steps.Arg{}}
-	for _, attr := range config.InOrder(merged.Args) {
-		arg := e.connectionArgument(attr)
-		block.Args[attr.Name] = arg.Arg
-		// The banner shows hosts and users, so even a short secret is masked there.
-		hidden := arg.suppress || slices.Contains(schema.Credentials, attr.Name)
-		if v := arg.Value; hidden && v.Type() == cty.String && v.IsKnown() && !v.IsNull() {
-			e.planner.eval.Tracker.AddCredential(v.AsString())
-		}
-	}
-	conn, diags := e.planner.connections.Decode(block)
-	// A secret address is shown without the brackets that it may have come in.
-	for _, host := range []string{conn.Host, conn.Bastion.Host, conn.Proxy.Host} {
-		if e.planner.eval.Tracker.IsSecret("[" + host + "]") {
-			e.planner.eval.Tracker.AddCredential(host)
-		}
-	}
-	if !merged.Faulty {
-		e.report(diags)
-	}
-	return conn
-}
-
-// connectionArgument gives all steps of an instance one value for an argument
-// that they inherit.
-func (e *evaluation) connectionArgument(attr *hcl.Attribute) argument {
-	in, ty := e.slot.instance, schema.Connection[attr.Name]
-	if outer := in.block.Connection; outer == nil || outer.Args[attr.Name] != attr {
-		return e.argument(attr, ty, e.own)
-	}
-	arg, ok := in.shared[attr]
-	if !ok {
-		arg = e.argument(attr, ty, e.outer)
-		if _, settled := e.slot.settled[attr]; settled && len(e.planner.eval.Config.Uses(attr.Expr).Captured) == 0 {
-			in.shared[attr] = arg
-		}
-	}
-	return arg
-}
-
 func (p *Planner) source(s *slot) plan.Source {
 	source, ok := p.sources[s.block]
 	if ok {

@@ -26,7 +26,25 @@ var (
 	duration = cty.String
 )
 
-// Connection serves connection and reconnect blocks.
+// The blocks of a step that lay arguments over its connection.
+const (
+	ConnectionOptions = "connection_options"
+	Reconnect         = "reconnect"
+)
+
+// ConnectionBlocks returns those that a kind takes.
+func ConnectionBlocks(kind plan.Kind) []string {
+	switch kind {
+	case plan.KindLocalExec:
+		return nil
+	case plan.KindRemoteExec, plan.KindReboot:
+		return []string{ConnectionOptions, Reconnect}
+	default:
+		return []string{ConnectionOptions}
+	}
+}
+
+// Connection serves connection blocks and [ConnectionBlocks].
 var Connection = Arguments{
 	"type": text, "host": text, "port": number, "user": text, "password": text,
 	"timeout": duration, "script_path": text, "target_platform": text,
