@@ -34,16 +34,16 @@ var everyStep = []Argument{
 	{Name: "pause_after", Type: Duration, Exemption: onlyTiming},
 }
 
-var capturing = []Argument{
+var capturing = notInApply("Terraform takes no value back from a provisioner, so no later step could read it",
 	value("capture", Text, func(s *plan.Step) string {
 		if s.Capture == nil {
 			return ""
 		}
 		return s.Capture.Name
 	}),
-	{Name: "capture_sensitive", Type: Flag, Exemption: onlyDisplay},
-	{Name: "capture_rerun", Type: Flag, Exemption: "it only says whether a skipped step may be repeated"},
-}
+	Argument{Name: "capture_sensitive", Type: Flag, Exemption: onlyDisplay},
+	Argument{Name: "capture_rerun", Type: Flag, Exemption: "it only says whether a skipped step may be repeated"},
+)
 
 var remoteExec = []Argument{
 	list("inline", Texts, func(s *plan.Step) []string { return s.RemoteExec.Inline }),

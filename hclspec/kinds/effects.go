@@ -50,3 +50,10 @@ func environment(form Form, get func(*plan.Step) map[string]string) Argument {
 		return each("environment", form, assignments)
 	}}
 }
+
+func notInApply(reason string, arguments ...Argument) []Argument {
+	for i := range arguments {
+		arguments[i].NotInApply = reason
+	}
+	return arguments
+}

@@ -1,6 +1,6 @@
 // Package kinds declares each kind of step and its arguments, once. The schema
-// of the language, the fingerprint in the run record and the check of the manual
-// are all made from it.
+// of the language and of the plugins, the fingerprint in the run record and the
+// check of the manual are all made from it.
 package kinds
 
 import (
@@ -19,6 +19,8 @@ type Argument struct {
 	Effects func(*plan.Step) []Effect
 	// Exemption says why a step with another value is still the same step.
 	Exemption string
+	// NotInApply says why the plugins refuse the argument, if they do.
+	NotInApply string
 }
 
 // Type is what an argument's value is converted to.

@@ -34,7 +34,8 @@ type Options struct {
 	Vars []inputs.Assignment
 	// Checking makes variables and Terraform's names unknown.
 	Checking bool
-	// TerraformRules keeps TFPROV_VAR_ from the root module's variables.
+	// TerraformRules is for blocks from .tf files, which must mean what they do in
+	// an apply. It keeps TFPROV_VAR_ from the root module's variables.
 	TerraformRules bool
 }
 

@@ -108,18 +108,23 @@ func (p *Planner) Validate() hcl.Diagnostics {
 		p.diags.Add("", t.diags)
 		p.diags.Add("", p.batches(block, &plan.Target{}))
 		for _, in := range t.instances {
-			p.diags.Add(in.plan.Address, p.identify(in))
-			for _, destroy := range []bool{false, true} {
-				slots, diags := p.slots(in, destroy)
-				for _, s := range slots {
-					e := p.evaluate(s, nil)
-					diags = slices.Concat(diags, e.diags, e.lint())
-				}
-				p.diags.Add(in.plan.Address, diags)
-			}
+			p.check(in)
 		}
 	}
 	return p.diags.All()
+}
+
+// check evaluates all of an instance's steps for their mistakes alone.
+func (p *Planner) check(in *instance) {
+	p.diags.Add(in.plan.Address, p.identify(in))
+	for _, destroy := range []bool{false, true} {
+		slots, diags := p.slots(in, destroy)
+		for _, s := range slots {
+			e := p.evaluate(s, nil)
+			diags = slices.Concat(diags, e.diags, e.lint())
+		}
+		p.diags.Add(in.plan.Address, diags)
+	}
 }
 
 // build evaluates an instance's steps, once.

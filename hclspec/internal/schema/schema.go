@@ -86,6 +86,15 @@ func provisioners() map[plan.Kind]Arguments {
 	return all
 }
 
+// StepType is a kind's arguments as an object, with one more for each of its [ConnectionBlocks].
+func StepType(kind plan.Kind) cty.Type {
+	attributes := maps.Clone(Provisioners[kind])
+	for _, name := range ConnectionBlocks(kind) {
+		attributes[name] = cty.Object(Connection)
+	}
+	return cty.Object(attributes)
+}
+
 // Keywords are the arguments that are not evaluated. All kinds have the same.
 var Keywords = keywords()
 

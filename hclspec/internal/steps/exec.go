@@ -12,12 +12,13 @@ import (
 // shellName is a variable that every shell can export.
 var shellName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-func (r *reader) remoteExec(windows bool) *plan.RemoteExec {
+// remoteExec takes an empty platform while that is unknown.
+func (r *reader) remoteExec(platform plan.Platform) *plan.RemoteExec {
 	r.exactlyOne("inline", "script", "scripts")
 	e := &plan.RemoteExec{
 		Inline:         r.nonEmptyTexts("inline"),
 		Scripts:        r.scripts(),
-		Environment:    r.environment(!windows),
+		Environment:    r.environment(platform == plan.Unix),
 		Interpreter:    r.interpreter(),
 		ValidExitCodes: r.validExitCodes(),
 		Errexit:        r.flag("errexit"),
@@ -37,7 +38,7 @@ func (r *reader) remoteExec(windows bool) *plan.RemoteExec {
 	case "if_required":
 		e.Reboot = plan.RebootIfRequired
 	}
-	e.PTY = r.pty(windows, e.Resumable)
+	e.PTY = r.pty(platform == plan.Windows, e.Resumable)
 	for _, code := range e.RebootExitCodes {
 		if slices.Contains(e.ValidExitCodes, code) && !r.unknown("valid_exit_codes") {
 			r.conflict("reboot_exit_codes", "Status %d is also a valid exit code, so it would both end the step and repeat it.", code)

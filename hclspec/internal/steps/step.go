@@ -20,10 +20,14 @@ func Fill(step *plan.Step, block Block) hcl.Diagnostics {
 	step.PauseBefore = r.duration("pause_before", 0)
 	step.PauseAfter = r.duration("pause_after", 0)
 
-	windows := step.Connection != nil && step.Connection.Platform == plan.Windows
+	var platform plan.Platform
+	if step.Connection != nil {
+		platform = step.Connection.Platform
+	}
+	windows := platform == plan.Windows
 	switch step.Kind {
 	case plan.KindRemoteExec:
-		step.RemoteExec = r.remoteExec(windows)
+		step.RemoteExec = r.remoteExec(platform)
 	case plan.KindLocalExec:
 		step.LocalExec = r.localExec()
 	case plan.KindFile:

@@ -1,0 +1,36 @@
+package hclspec
+
+import (
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"tfprov/hclspec/internal/config"
+	"tfprov/hclspec/internal/eval"
+	"tfprov/hclspec/internal/schema"
+	"tfprov/hclspec/plan"
+)
+
+// StepType returns the type of a provisioner block that Terraform has evaluated
+// for a plugin. It is an object, and its attributes that are objects are nested blocks.
+func StepType(kind plan.Kind) cty.Type { return schema.StepType(kind) }
+
+// ValidateStep checks a block of [StepType], parts of which may be unknown.
+//
+// There is no file, so the Filename of a diagnostic's Subject names the argument,
+// as in "inline" or "reconnect.port".
+func (l *Loader) ValidateStep(kind plan.Kind, step cty.Value) hcl.Diagnostics {
+	e, diags := l.evaluator(eval.Options{TerraformRules: true, Checking: true})
+	block, more := config.DecodeEvaluated(kind, step, cty.DynamicVal)
+	return l.present(slices.Concat(diags, more, l.planner(e).ValidateLone(block)))
+}
+
+// PlanStep plans such a block alone. The connection is a map of strings, or null.
+// Diagnostics name its arguments as in "connection.host".
+func (l *Loader) PlanStep(kind plan.Kind, step, connection cty.Value) (*plan.Plan, hcl.Diagnostics) {
+	e, diags := l.evaluator(eval.Options{TerraformRules: true})
+	block, undecoded := config.DecodeEvaluated(kind, step, connection)
+	targets, more := l.planner(e).PlanLone(block)
+	return l.finish(e, targets, slices.Concat(diags, undecoded, more))
+}
