@@ -2,7 +2,6 @@ package view
 
 import (
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"tfprov/hclspec"
@@ -18,23 +17,19 @@ type human struct {
 	box     box
 
 	// speaker is the prefix last used, which a long output uses again and again.
-	speaker atomic.Pointer[speaker]
-	destroy atomic.Bool
-
-	mu sync.Mutex
-	// transfers holds the progress that each instance's next heartbeat reports.
-	transfers map[string]transfer
+	speaker   atomic.Pointer[speaker]
+	destroy   atomic.Bool
+	transfers transfers
 }
 
 type speaker struct{ address, kind, prefix string }
 
 func newHuman(s *screen, opts Options) *human {
 	return &human{
-		screen:    s,
-		secrets:   opts.Secrets,
-		palette:   palette(opts.Stdout.Color),
-		box:       box{palette(opts.Stderr.Color), opts.Stderr.Width, opts.Secrets},
-		transfers: map[string]transfer{},
+		screen:  s,
+		secrets: opts.Secrets,
+		palette: palette(opts.Stdout.Color),
+		box:     box{palette(opts.Stderr.Color), opts.Stderr.Width, opts.Secrets},
 	}
 }
 
@@ -54,7 +49,7 @@ func (h *human) event(e event.Event) {
 		}
 		h.screen.print("\n", h.line(style, summary(e, h.destroy.Load())))
 	default:
-		h.instanceEvent(h.withProgress(e))
+		h.instanceEvent(h.transfers.inHeartbeat(e))
 	}
 }
 
@@ -88,25 +83,6 @@ func styleOf(e event.Event) string {
 		}
 	}
 	return bold
-}
-
-// withProgress adds a running transfer to heartbeats, which is how a pipe sees it.
-func (h *human) withProgress(e event.Event) event.Event {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	switch e := e.(type) {
-	case event.Progress:
-		h.transfers[e.Step.Address] = transferOf(e)
-	case event.StepFinished:
-		delete(h.transfers, e.Step.Address)
-	case event.Heartbeat:
-		if progress, ok := h.transfers[e.Step.Address]; ok {
-			delete(h.transfers, e.Step.Address)
-			e.Waiting = strings.TrimPrefix(e.Waiting+", "+progress.String(), ", ")
-			return e
-		}
-	}
-	return e
 }
 
 func (h *human) prefix(step event.Step) string {

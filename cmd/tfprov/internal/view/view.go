@@ -184,27 +184,5 @@ func (v *View) Document(text string) { v.screen.print(text) }
 
 // Logger returns a logger of masked debug traces.
 func (v *View) Logger() *slog.Logger {
-	return slog.New(slog.NewTextHandler(traceWriter{v}, &slog.HandlerOptions{
-		Level: slog.LevelDebug,
-		// Values are masked before the handler quotes them, as they may hold
-		// a secret that is quoted already.
-		ReplaceAttr: func(_ []string, attr slog.Attr) slog.Attr {
-			if kind := attr.Value.Kind(); kind != slog.KindString && kind != slog.KindAny {
-				return attr
-			}
-			text := attr.Value.String()
-			if raw, ok := attr.Value.Any().([]byte); ok {
-				text = string(raw)
-			}
-			return slog.String(attr.Key, v.opts.Secrets.Mask(text))
-		},
-	}))
-}
-
-// traceWriter takes one whole record in each write.
-type traceWriter struct{ view *View }
-
-func (w traceWriter) Write(record []byte) (int, error) {
-	w.view.screen.printError(defuse(w.view.opts.Secrets.Mask(string(record))))
-	return len(record), nil
+	return newLogger(v.opts.Secrets, func(record string) { v.screen.printError(record) })
 }

@@ -161,37 +161,6 @@ func verdict(errors, warnings int) string {
 	return "Success! The configuration is valid."
 }
 
-// transfer is how far one upload or download, or the sum of several, has come.
-type transfer struct {
-	bytes, total int64
-	// rate is in bytes a second.
-	rate float64
-}
-
-func transferOf(e event.Progress) transfer {
-	return transfer{e.Bytes, e.Total, float64(e.Bytes) / max(e.Elapsed, time.Millisecond).Seconds()}
-}
-
-func (t transfer) String() string {
-	text := size(float64(t.bytes))
-	if t.total > 0 && t.bytes <= t.total {
-		text += fmt.Sprintf(" of %s (%d%%)", size(float64(t.total)), t.bytes*100/t.total)
-	}
-	return text + " at " + size(t.rate) + "/s"
-}
-
-func size(bytes float64) string {
-	if bytes < 1024 {
-		return fmt.Sprintf("%.0f B", bytes)
-	}
-	for _, unit := range []string{"KiB", "MiB", "GiB"} {
-		if bytes /= 1024; bytes < 1024 {
-			return fmt.Sprintf("%.1f %s", bytes, unit)
-		}
-	}
-	return fmt.Sprintf("%.1f TiB", bytes/1024)
-}
-
 func clock(d time.Duration) string {
 	n := int(d.Round(time.Second).Seconds())
 	return fmt.Sprintf("%02dm%02ds", n/60, n%60)
