@@ -8,6 +8,7 @@ import (
 
 	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/eval"
+	"tfprov/hclspec/internal/locate"
 	"tfprov/hclspec/internal/schema"
 	"tfprov/hclspec/plan"
 )
@@ -18,12 +19,20 @@ func StepType(kind plan.Kind) cty.Type { return schema.StepType(kind) }
 
 // ValidateStep checks a block of [StepType], parts of which may be unknown.
 //
-// There is no file, so the Filename of a diagnostic's Subject names the argument,
-// as in "inline" or "reconnect.port".
+// The Filename of a diagnostic's Subject names the argument, as in "inline" or
+// "reconnect.port". Its Detail begins with where the .tf files seem to have that.
 func (l *Loader) ValidateStep(kind plan.Kind, step cty.Value) hcl.Diagnostics {
 	e, diags := l.evaluator(eval.Options{TerraformRules: true, Checking: true})
 	block, more := config.DecodeEvaluated(kind, step, cty.DynamicVal)
-	return l.present(slices.Concat(diags, more, l.planner(e).ValidateLone(block)))
+	diags = l.present(slices.Concat(diags, more, l.planner(e).ValidateLone(block)))
+	if len(diags) == 0 {
+		return nil
+	}
+	written := locate.Find(e.Root.Written(), kind, step)
+	for _, d := range diags {
+		d.Detail = written.Describe(d.Subject) + "\n\n" + d.Detail
+	}
+	return diags
 }
 
 // PlanStep plans such a block alone. The connection is a map of strings, or null.

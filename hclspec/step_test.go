@@ -101,6 +101,45 @@ func TestValidateStepNamesTheArgument(t *testing.T) {
 	}
 }
 
+func TestValidateStepFindsTheLine(t *testing.T) {
+	enter(t, files{
+		"main.tf": `resource "terraform_data" "a" {
+  provisioner "remote-exec" {
+    inline  = ["other", var.x]
+    timeout = local.timeout
+  }
+  provisioner "remote-exec" {
+    inline  = ["wanted", "${upper(var.x)}!"]
+    timeout = local.timeout
+  }
+  provisioner "wait" { timeout = local.one }
+  provisioner "wait" { timeout = local.other }
+}
+module "app" { source = "./app" }
+module "twin" { source = "./app" }`,
+		"app/main.tf.json": `{"resource": {"terraform_data": {"b": {"provisioner": [
+  {"reboot": {"reconnect": {"port": 22}}},
+  {"reboot": {"reconnect": {
+    "port": -1}}},
+  {"file": {"content": "${var.x}"}}
+]}}}}`,
+	})
+	for _, c := range []struct {
+		kind         plan.Kind
+		source, want string
+	}{
+		{plan.KindRemoteExec, "inline = [\"wanted\", later]\ntimeout = \"x\"", `  on main.tf line 8, in a "remote-exec" provisioner of terraform_data.a`},
+		{plan.KindReboot, "reconnect { port = -1 }", `  on app/main.tf.json line 4, in a "reboot" provisioner of module.app.terraform_data.b`},
+		{plan.KindFile, "content = later", `  on app/main.tf.json line 5, in a "file" provisioner of module.app.terraform_data.b`},
+		{plan.KindFile, "source = later", `  in a "file" provisioner`},
+		{plan.KindWait, `timeout = "x"`, `  on main.tf line 10, in a "wait" provisioner of terraform_data.a,
+  or on main.tf line 11, in a "wait" provisioner of terraform_data.a`},
+	} {
+		diags := hclspec.NewLoader(hclspec.Options{}).ValidateStep(c.kind, evaluated(t, c.kind, c.source))
+		wantDiags(t, diags, ": "+c.want+"\n\n")
+	}
+}
+
 func TestEveryArgumentMayBeUnknown(t *testing.T) {
 	for _, kind := range kinds.All() {
 		var source strings.Builder

@@ -77,6 +77,8 @@ type Failure struct {
 	Detail string
 	// LastLines is the end of the step's output.
 	LastLines []string
+	// Plain is set if Detail holds none of the step's arguments or output.
+	Plain bool
 }
 
 // StepStarted is sent before a step's first try.

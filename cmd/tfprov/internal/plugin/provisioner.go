@@ -1,0 +1,122 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"tfprov/cmd/tfprov/internal/plugin/tfplugin5"
+	"tfprov/cmd/tfprov/internal/view"
+	"tfprov/hclspec"
+	"tfprov/hclspec/plan"
+	"tfprov/runner"
+	"tfprov/runner/event"
+)
+
+// provisioner serves one kind of step, to any number of resources at once.
+type provisioner struct {
+	tfplugin5.UnimplementedProvisionerServer
+	kind plan.Kind
+	// stopped interrupts the steps under way, and all that come later.
+	stopped context.Context
+	stop    context.CancelFunc
+	// running is read-locked by each step.
+	running sync.RWMutex
+}
+
+func newProvisioner(ctx context.Context, kind plan.Kind) *provisioner {
+	p := &provisioner{kind: kind}
+	p.stopped, p.stop = context.WithCancel(ctx)
+	return p
+}
+
+// close interrupts the steps, and waits until they have cleaned up.
+func (p *provisioner) close() {
+	p.stop()
+	p.running.Lock()
+}
+
+func (p *provisioner) Stop(context.Context, *tfplugin5.Empty) (*tfplugin5.Empty, error) {
+	p.stop()
+	return &tfplugin5.Empty{}, nil
+}
+
+func (p *provisioner) GetSchema(context.Context, *tfplugin5.Empty) (*tfplugin5.SchemaResponse, error) {
+	block, err := encodeBlock(hclspec.StepType(p.kind))
+	return &tfplugin5.SchemaResponse{Schema: &tfplugin5.Schema{Block: block}}, err
+}
+
+func (p *provisioner) ValidateProvisionerConfig(_ context.Context, request *tfplugin5.ValidateRequest) (*tfplugin5.ValidateResponse, error) {
+	step, err := decodeValue(request.GetStep(), hclspec.StepType(p.kind))
+	if err != nil {
+		return nil, err
+	}
+	diags := hclspec.NewLoader(hclspec.Options{Environ: os.Environ()}).ValidateStep(p.kind, step)
+	return &tfplugin5.ValidateResponse{Diagnostics: encodeDiagnostics(diags)}, nil
+}
+
+func (p *provisioner) ProvisionResource(request *tfplugin5.ProvisionRequest, stream tfplugin5.Provisioner_ProvisionResourceServer) error {
+	p.running.RLock()
+	defer p.running.RUnlock()
+	step, stepErr := decodeValue(request.GetStep(), hclspec.StepType(p.kind))
+	connection, connectionErr := decodeValue(request.GetConnection(), cty.Map(cty.String))
+	if err := errors.Join(stepErr, connectionErr); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(p.stopped)
+	defer cancel()
+	defer context.AfterFunc(stream.Context(), cancel)()
+
+	var sending sync.Mutex
+	failures := p.provision(ctx, step, connection, func(line string) {
+		sending.Lock()
+		defer sending.Unlock()
+		_ = stream.Send(&tfplugin5.ProvisionResponse{Output: line}) // A broken stream ends ctx.
+	})
+	if len(failures) == 0 {
+		return nil
+	}
+	// Terraform stops reading here, so no warning may come as a diagnostic before it.
+	return stream.Send(&tfplugin5.ProvisionResponse{Diagnostics: encodeDiagnostics(failures)})
+}
+
+// provision plans and runs a step. It returns errors unless that has succeeded.
+func (p *provisioner) provision(ctx context.Context, step, connection cty.Value, output func(line string)) hcl.Diagnostics {
+	loader := hclspec.NewLoader(hclspec.Options{})
+	v := &view.InApply{Kind: p.kind, Print: output, Secrets: loader.Secrets(), Color: os.Getenv("NO_COLOR") == ""}
+	planned, diags := loader.PlanStep(p.kind, step, connection)
+	mistakes := v.Mistakes(diags)
+	if len(mistakes) > 0 {
+		return mistakes
+	}
+	// Terraform keeps on_failure to itself.
+	options := runner.Options{NoRecord: true, CallerMayContinue: true}
+	if level := strings.ToLower(os.Getenv("TFPROV_LOG")); level == "debug" || level == "trace" {
+		options.Log = v.Logger()
+	}
+	err := runner.Run(ctx, planned, options, v.Event)
+	if err == nil {
+		return nil
+	}
+	return hcl.Diagnostics{v.Failed(failureOf(err, planned.Targets[0].Instances[0].Steps[0]))}
+}
+
+func failureOf(err error, step *plan.Step) event.Failure {
+	failed, inStep := errors.AsType[*runner.InstanceError](err)
+	if !inStep {
+		return event.Failure{Cause: err.Error(), Detail: err.Error(), Plain: true}
+	}
+	failure := *failed.Failure
+	// A lost or refused connection quotes its proxy command, which is one of the step's arguments.
+	for _, conn := range []*plan.Connection{step.Connection, step.Reconnect} {
+		if conn != nil && conn.ProxyCommand != "" {
+			failure.Plain = false
+		}
+	}
+	return failure
+}
