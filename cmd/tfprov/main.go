@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"tfprov/cmd/tfprov/internal/cli"
+	"tfprov/cmd/tfprov/internal/install"
 	"tfprov/cmd/tfprov/internal/plugin"
 )
 
@@ -12,7 +13,7 @@ import (
 var version = "0.1.0-dev"
 
 func main() {
-	if plugin.IsStartedAs(os.Args[0]) {
+	if install.IsPluginName(os.Args[0]) {
 		os.Exit(plugin.Main(version))
 	}
 	os.Exit(cli.Main(version))

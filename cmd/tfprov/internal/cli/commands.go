@@ -89,6 +89,19 @@ func commands() []*command {
 		flags: slices.Concat([]*flag{listFlag, planFlag, detailedExitCodeFlag, varFlag, varFileFlag, stateFlag, terraformFlag}, runFlags, []*flag{recordOnlyFlag}),
 		run:   (*app).rerun,
 	}, {
+		name: "plugin", arguments: "install|status|uninstall", choices: pluginActions,
+		usage: "Serve provisioners inside terraform apply",
+		description: "install makes Terraform and OpenTofu use tfprov for the provisioners remote-exec,\n" +
+			"file, reboot and wait, through the working directory's terraform.d/plugins.\n" +
+			"status says what they would load here, and uninstall takes the plugins away.",
+		examples: []string{
+			"tfprov plugin install && terraform apply",
+			"tfprov plugin install -global",
+			"tfprov plugin status",
+		},
+		flags: []*flag{globalFlag, pluginDirFlag, copyFlag, pluginExitCodeFlag},
+		run:   (*app).plugin,
+	}, {
 		name: "fmt", arguments: pathArguments,
 		usage: "Rewrite files in the canonical layout",
 		description: "Formats the given files, or a folder's *.prov.hcl, and lists those that change.\n" +

@@ -23,6 +23,8 @@ type settings struct {
 	detailedExitCode             bool
 	list, planOnly               bool
 	check, diff, recursive       bool
+	global, asCopies             bool
+	pluginDir                    string
 
 	// given are the flags as they were typed, in order.
 	given []givenFlag
@@ -102,6 +104,11 @@ var (
 	checkFlag            = switchFlag("check", "Change nothing, and fail if a file needs formatting", func(s *settings, on bool) { s.check = on })
 	diffFlag             = switchFlag("diff", "Show the changes", func(s *settings, on bool) { s.diff = on })
 	recursiveFlag        = switchFlag("recursive", "Take subfolders too", func(s *settings, on bool) { s.recursive = on })
+
+	globalFlag         = switchFlag("global", "Use the user's plugin folder", func(s *settings, on bool) { s.global = on })
+	pluginDirFlag      = textFlag("dir", "DIR", "Use this folder", func(s *settings, v string) { s.pluginDir = v })
+	copyFlag           = switchFlag("copy", "Install copies in place of links", func(s *settings, on bool) { s.asCopies = on })
+	pluginExitCodeFlag = switchFlag("detailed-exitcode", "Exit with 2 unless this tfprov serves all four", func(s *settings, on bool) { s.detailedExitCode = on })
 )
 
 var (

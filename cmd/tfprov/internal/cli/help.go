@@ -29,12 +29,13 @@ func (a *app) help(context.Context) error {
 
 func overview() string {
 	text := "Usage: tfprov [-chdir=DIR] COMMAND [FLAGS] [ARGUMENTS]\n\n" +
-		"Runs Terraform's provisioners outside Terraform, through reboots.\n\nCommands:\n"
+		"Runs Terraform's provisioners, inside an apply or outside it, through reboots.\n\nCommands:\n"
 	for _, c := range commands() {
 		text += fmt.Sprintf("  %-12s %s\n", strings.Join(c.names(), ", "), c.usage)
 	}
 	return text + section("Examples", []string{
 		"terraform apply && tfprov run",
+		"tfprov plugin install && terraform apply",
 		"tfprov plan -changed",
 		"tfprov rerun aws_instance.web",
 	}) + "\nRun \"tfprov help COMMAND\" for a command's flags.\n"

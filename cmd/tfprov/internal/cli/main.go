@@ -15,7 +15,7 @@ import (
 var (
 	// errReported ends a command whose failure has been shown.
 	errReported = errors.New("failed")
-	// errWorkPlanned ends "plan -detailed-exitcode" when something would run.
+	// errWorkPlanned ends a command under -detailed-exitcode when there is something to do.
 	errWorkPlanned = errors.New("steps would run")
 )
 

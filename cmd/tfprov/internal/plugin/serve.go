@@ -19,6 +19,7 @@ import (
 	goplugin "github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
 
+	"tfprov/cmd/tfprov/internal/install"
 	"tfprov/cmd/tfprov/internal/plugin/tfplugin5"
 )
 
@@ -38,9 +39,9 @@ func Main(version string) int {
 }
 
 func serve(version string) error {
-	kind, _ := ParseName(os.Args[0])
-	if !slices.Contains(Kinds, kind) {
-		return fmt.Errorf("tfprov v%s has no provisioner plugin %q, only %q.\nRemove %q, and run \"tfprov plugin install\"", version, kind, Kinds, os.Args[0])
+	kind, _ := install.ParseName(os.Args[0])
+	if !slices.Contains(install.Kinds, kind) {
+		return fmt.Errorf("tfprov v%s has no provisioner plugin %q, only %q.\nRemove %q, and run \"tfprov plugin install\"", version, kind, install.Kinds, os.Args[0])
 	}
 	if os.Getenv(handshake.MagicCookieKey) != handshake.MagicCookieValue {
 		return fmt.Errorf("this is tfprov v%s as a plugin, which Terraform or OpenTofu starts for provisioner %q.\n"+

@@ -1,4 +1,4 @@
-package plugin
+package install
 
 import (
 	"path/filepath"
@@ -13,16 +13,16 @@ var Kinds = []plan.Kind{plan.KindRemoteExec, plan.KindFile, plan.KindReboot, pla
 
 const namePrefix = "terraform-provisioner-"
 
-// FileName is the name under which Terraform finds a kind's plugin.
-func FileName(kind plan.Kind) string {
+// fileName is the name under which Terraform finds a kind's plugin.
+func fileName(kind plan.Kind) string {
 	if runtime.GOOS == "windows" {
 		return namePrefix + string(kind) + ".exe"
 	}
 	return namePrefix + string(kind)
 }
 
-// IsStartedAs reports whether Terraform would take the program at path for a provisioner.
-func IsStartedAs(path string) bool { return strings.HasPrefix(filepath.Base(path), namePrefix) }
+// IsPluginName reports whether Terraform would take the program at path for a provisioner.
+func IsPluginName(path string) bool { return strings.HasPrefix(filepath.Base(path), namePrefix) }
 
 // ParseName reads such a path as Terraform does: terraform-provisioner-KIND[_vVERSION][.exe].
 func ParseName(path string) (kind plan.Kind, version string) {

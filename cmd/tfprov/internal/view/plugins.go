@@ -1,0 +1,73 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+
+	"tfprov/cmd/tfprov/internal/install"
+	"tfprov/hclspec/plan"
+)
+
+// PluginChanges prints what installing or uninstalling did.
+func (v *View) PluginChanges(changes []install.Change, program install.Program) {
+	for _, change := range changes {
+		switch {
+		case change.Action == install.Linked:
+			v.Line("Linked " + change.Path + " to " + program.Path)
+		case change.Action == install.Copied:
+			v.Line("Copied " + program.Path + " to " + change.Path)
+		case change.Action == install.Removed:
+			v.Line("Removed " + change.Path)
+		case change.State == install.Foreign:
+			v.Line("Left " + change.Path + ", which is not tfprov's")
+		default:
+			v.Line("Already installed: " + change.Path)
+		}
+	}
+}
+
+// PluginStatus prints what Terraform would load.
+func (v *View) PluginStatus(statuses []install.Status, search install.Search) {
+	var notes []string
+	if search.Forced {
+		notes = append(notes, `After "init -plugin-dir", Terraform looks only in `+strings.Join(search.Dirs, " and ")+".")
+	}
+	needsInstall := false
+	for _, status := range statuses {
+		v.Line(fmt.Sprintf("%-12s %s", status.Kind, loadedPlugin(status)))
+		for _, link := range status.Broken {
+			notes = append(notes, "Terraform ignores "+link.Path+", a link to "+link.Target+", which is gone.")
+		}
+		needsInstall = needsInstall || status.Loaded.State != install.Current && status.Loaded.State != install.Foreign
+	}
+	if needsInstall {
+		notes = append(notes, `To use this tfprov, run "tfprov plugin install".`)
+	}
+	if len(notes) > 0 {
+		v.Line("")
+	}
+	for _, note := range notes {
+		v.Line(note)
+	}
+}
+
+func loadedPlugin(status install.Status) string {
+	place := status.Loaded.Path
+	if status.Loaded.Target != "" {
+		place += " -> " + status.Loaded.Target
+	}
+	switch status.Loaded.State {
+	case install.Current:
+		return "this tfprov: " + place
+	case install.OtherBuild:
+		return "another build of tfprov: " + place
+	case install.Unrunnable:
+		return "a tfprov that is not executable: " + place
+	case install.Foreign:
+		return "not tfprov's: " + place
+	}
+	if status.Kind == plan.KindRemoteExec || status.Kind == plan.KindFile {
+		return "Terraform's built-in"
+	}
+	return "not installed"
+}
