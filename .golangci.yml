@@ -37,7 +37,7 @@ linters:
       # The command line hands the streams to the view and to the console's line editor.
       - { linters: [forbidigo], path: ^cmd/tfprov/internal/cli/(app|console)\.go$, text: os\.Std }
       # A plugin's streams belong to its protocol.
-      - { linters: [forbidigo], path: ^cmd/tfprov/internal/plugin/(serve|handshake)\.go$, text: os\.Std }
+      - { linters: [forbidigo], path: ^cmd/tfprov/internal/plugin/serve\.go$, text: os\.Std }
 formatters:
   enable: [gofmt]
 issues:

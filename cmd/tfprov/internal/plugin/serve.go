@@ -5,6 +5,7 @@ package plugin
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -61,18 +62,34 @@ func serve(version string) error {
 
 	service := newProvisioner(signalled, kind)
 	defer service.close()
-	stdout := os.Stdout
-	var server *grpc.Server
+	return listen(service)
+}
+
+// listen returns when Terraform has no more use for the service, or has died.
+func listen(service *provisioner) error {
+	tlsConfig, err := serverTLS(os.Getenv("PLUGIN_CLIENT_CERT"))
+	if err != nil {
+		return err
+	}
+	announced, pipe, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	terraform := os.Stdout
+	os.Stdout = pipe
 	goplugin.Serve(&goplugin.ServeConfig{
 		HandshakeConfig: handshake,
 		Plugins:         goplugin.PluginSet{"provisioner": &registration{service: service}},
+		TLSProvider:     func() (*tls.Config, error) { return tlsConfig, nil },
 		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Error, Output: os.Stderr, JSONFormat: true}),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
 			// A file's content comes in one message.
-			server = grpc.NewServer(append(options, grpc.MaxRecvMsgSize(math.MaxInt32))...)
+			server := grpc.NewServer(append(options, grpc.MaxRecvMsgSize(math.MaxInt32))...)
 			go func() {
-				awaitReaderGone(stdout)
-				server.Stop()
+				defer server.Stop()
+				if err := relayHandshake(terraform, announced, tlsConfig); err == nil {
+					awaitReaderGone(terraform)
+				}
 			}()
 			return server
 		},
