@@ -41,6 +41,7 @@ func TestCompletion(t *testing.T) {
 				"tfprov plan -detail":             "-detailed-exitcode",
 				"tfprov run -host-key-policy acc": "accept-new",
 				"tfprov completion pow":           "powershell",
+				"tfprov plugin unin":              "uninstall",
 			} {
 				cmd := exec.CommandContext(ctx, program, shell.args...)
 				cmd.Dir = t.TempDir()

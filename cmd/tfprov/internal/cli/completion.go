@@ -32,7 +32,7 @@ func (a *app) completion(context.Context) error {
 		return problem("Unknown shell", fmt.Sprintf("%sName one of %s.", didYouMean(shell, shells), strings.Join(shells, ", ")))
 	}
 	name := shell + ".tmpl"
-	script, err := template.New(name).Funcs(template.FuncMap{"join": strings.Join}).ParseFS(completionScripts, "completion/"+name)
+	script, err := template.New(name).Funcs(template.FuncMap{"join": strings.Join, "inQuotes": inQuotes}).ParseFS(completionScripts, "completion/"+name)
 	if err != nil {
 		return err
 	}
@@ -43,6 +43,9 @@ func (a *app) completion(context.Context) error {
 	a.view().Document(text.String())
 	return nil
 }
+
+// inQuotes makes text fit between the single quotes of zsh and fish.
+func inQuotes(text string) string { return strings.ReplaceAll(text, "'", `'\''`) }
 
 func completables() (all []completable) {
 	for _, c := range commands() {
