@@ -98,9 +98,19 @@ func (t *Terraform) run(ctx context.Context, args []string) (*State, error) {
 		if len(message) == 0 {
 			return nil, fmt.Errorf("%s failed with no message: %w", name, err)
 		}
-		return nil, fmt.Errorf("%s failed (%w):\n\n%s", name, err, message)
+		return nil, fmt.Errorf("%s failed (%w):\n\n%s%s", name, err, message, remedy(message))
 	}
 	return parseState(stdout.data, "what "+name+" printed")
+}
+
+var missingPlugin = regexp.MustCompile(`unavailable\s+provisioner\s+"(reboot|wait)"`)
+
+// remedy adds to Terraform's message what only tfprov can know.
+func remedy(message []byte) string {
+	if !missingPlugin.Match(message) {
+		return ""
+	}
+	return "\n\nThe configuration uses tfprov's provisioners, which Terraform must be able to load. Run \"tfprov plugin install\""
 }
 
 // watch runs cmd, and stops it at its deadline, which it then returns.
