@@ -222,3 +222,30 @@ func TestStepAfterAFailedRebootLineIsOnTheNewBoot(t *testing.T) {
 		})
 	}
 }
+
+func TestStepAfterATimedOutRebootIsOnTheNewBoot(t *testing.T) {
+	const late, delayed = `timeout = "2s"`, `reboot_command = "shutdown -r +1"`
+	for name, step := range map[string]func(arguments ...string) string{
+		"under the script": func(arguments ...string) string { return remote("shutdown -r +1; sleep 600", arguments...) },
+		"after the script": func(arguments ...string) string {
+			return remote("shutdown -r +1", append(arguments, "expect_disconnect = true")...)
+		},
+		"after reboot = true": func(arguments ...string) string {
+			return remote("true", append(arguments, "reboot = true", delayed)...)
+		},
+		"in a reboot step": func(arguments ...string) string { return block("reboot", append(arguments, delayed)...) },
+	} {
+		t.Run(name+", in one run", func(t *testing.T) {
+			simulate(t, usual, func(_ *testing.T, s simulation) {
+				s.run(step(late, "on_failure = continue"), remote("boots")).wantOK("2")
+			})
+		})
+		t.Run(name+", in the caller's next run", func(t *testing.T) {
+			simulate(t, usual, func(t *testing.T, s simulation) {
+				options := runner.Options{NoRecord: true, CallerMayContinue: true}
+				s.job(options, step(late)).run(t).wantFailure("timed out")
+				s.job(options, remote("boots")).run(t).wantOK("2")
+			})
+		})
+	}
+}

@@ -8,6 +8,7 @@ import (
 
 	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/failure"
+	"tfprov/runner/internal/outcome"
 	"tfprov/runner/internal/reboot"
 	"tfprov/runner/internal/report"
 	"tfprov/runner/internal/session"
@@ -23,6 +24,8 @@ type host struct {
 	report    *report.Reporter
 	// untimed is the step's context without its timeout.
 	untimed context.Context
+	// leaving follows the last reboot that the step may have set off, or is nil.
+	leaving *reboot.Watch
 }
 
 func (h *host) newWatch(options plan.RebootOptions) *reboot.Watch {
@@ -62,7 +65,20 @@ func (h *host) sendReboot(ctx context.Context, watch *reboot.Watch) error {
 	if !send || err != nil {
 		return err
 	}
+	h.leaving = watch
 	return watch.Request(ctx, h.afterwards())
+}
+
+// seeOffLate keeps what follows a timed-out step off a boot that the step has told to end.
+func (h *host) seeOffLate(grace time.Duration) {
+	if h.leaving == nil {
+		return
+	}
+	h.report.Notice("The step has timed out, and may have begun a reboot. Looking whether the host goes down...")
+	seen, err := h.leaving.SeeOff(h.untimed, grace)
+	if err == nil && hostAfter(seen) == outcome.GoingDown {
+		h.session.Leave(session.Rebooting, h.leaving.Timeout())
+	}
 }
 
 func (h *host) awaitBoot(ctx context.Context, watch *reboot.Watch) error {

@@ -66,5 +66,6 @@ func rebootFromHere(ctx context.Context, t try, watch *reboot.Watch) error {
 		_, _ = t.host.session.Probe(bounded, "sync")
 		cancel()
 	}
+	t.host.leaving = watch
 	return runLocal(ctx, t, &plan.LocalExec{Command: t.step.Reboot.LocalCommand, ValidExitCodes: []int{0}})
 }

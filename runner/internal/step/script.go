@@ -176,6 +176,9 @@ func (x *script) prepare(ctx context.Context, login transport.Host) error {
 		return transport.ErrShuttingDown
 	}
 	x.entry.MayReboot()
+	if x.facts.RebootLine {
+		x.host.leaving = x.watch
+	}
 	if x.facts.Last && x.facts.RebootLine && x.facts.AllowsLoss() {
 		x.entry.Set(ctx, record.Started, x.watch.Before())
 	}

@@ -3,6 +3,7 @@ package step
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -115,9 +116,22 @@ func tryOnce(ctx context.Context, w Work) Result {
 		w.Logins.BeginLocal(ctx)
 	}
 	err := perform(ctx, t)
+	if t.host != nil && w.FailureGoesOn && errors.As(err, new(failure.Timeout)) {
+		t.host.seeOffLate(disconnectTimeout(w.Step))
+	}
 	if t.host != nil && t.host.session.State() < session.Unwatched {
 		w.Entry.HostSettled()
 	}
 	t.out.close()
 	return Result{Err: err, LastLines: t.out.last(), Captured: t.out.kept}
+}
+
+// rebootStepGrace stands in for the disconnect_timeout that a reboot step lacks.
+const rebootStepGrace = 15 * time.Second
+
+func disconnectTimeout(step *plan.Step) time.Duration {
+	if step.RemoteExec == nil {
+		return rebootStepGrace
+	}
+	return step.RemoteExec.DisconnectTimeout
 }
