@@ -158,7 +158,7 @@ func (in *instance) step(ctx context.Context, i int) *InstanceError {
 		in.report.Send(event.OutputSuppressed{Step: at})
 	}
 	result := step.Perform(ctx, step.Work{
-		Step: resolved, FailureGoesOn: resolved.ContinueOnFailure || in.opts.CallerMayContinue,
+		Step: resolved, FailureGoesOn: resolved.ContinueOnFailure || in.opts.CallerMayContinue, SuccessIsFinal: in.opts.CallerRecordsSuccess,
 		Logins: in.logins, Entry: entry, Gate: in.gate, Report: in.report, Secrets: in.secrets,
 	})
 	if result.Captured != nil {

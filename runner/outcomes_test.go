@@ -249,3 +249,25 @@ func TestStepAfterATimedOutRebootIsOnTheNewBoot(t *testing.T) {
 		})
 	}
 }
+
+func TestLostScriptWhoseSuccessWouldBeFinal(t *testing.T) {
+	const inDoubt = "script not seen to succeed"
+	for name, c := range map[string]struct{ script, argument, cause string }{
+		"ends late":          {"sleep 300", tolerances[0], ""},
+		"fails late":         {"sleep 300; exit 3", tolerances[0], "exit status 3"},
+		"outlasts the wait":  {"sleep 3600", tolerances[1], inDoubt},
+		"reboots as it says": {"sleep 5; reboot; sleep 3600", tolerances[0], ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, usual, func(t *testing.T, s simulation) {
+				j := s.job(runner.Options{NoRecord: true, CallerRecordsSuccess: true}, remote("echo drop; "+c.script, c.argument))
+				j.on = s.cutAt("drop")
+				if c.cause == "" {
+					j.run(t).wantOK("drop").wantNoWarning()
+				} else {
+					j.run(t).wantFailure(c.cause)
+				}
+			})
+		})
+	}
+}

@@ -27,6 +27,9 @@ type Options struct {
 	// CallerMayContinue says that the caller may go on to other steps after a
 	// failure, so a failed script must not leave its host about to reboot.
 	CallerMayContinue bool
+	// CallerRecordsSuccess says that the caller takes a success as done for good.
+	// A script fails, then, where it would succeed without being recorded as done.
+	CallerRecordsSuccess bool
 	// LockTimeout is how long an instance waits for another run of it to end.
 	LockTimeout time.Duration
 	// Log receives debug traces, which the handler must mask. Nil discards them.

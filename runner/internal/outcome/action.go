@@ -101,7 +101,7 @@ const (
 	RebootedInLastRun
 	FailedButMayReboot
 
-	// These are warnings.
+	// These are warnings. Under [Script.SuccessIsFinal], some are failures.
 	CutShort
 	CutShortUnasked
 	RebootLeftScheduled

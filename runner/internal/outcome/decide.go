@@ -10,10 +10,19 @@ import (
 // caller carries it out, adds what it finds, and asks again.
 func Decide(s Script, ending Ending, found Findings) Action {
 	next := byEnding(s, ending, found)
+	if s.SuccessIsFinal && isInDoubt(s, next, found) {
+		next = Action{Do: Fail, Because: next.Because}
+	}
 	if next.Do == Fail && s.seesOffFailure() && ending != LostWithHost {
 		return seeOffFailure(next, found)
 	}
 	return next
+}
+
+// isInDoubt reports whether an action is a success that only another run of the script could make good.
+func isInDoubt(s Script, next Action, found Findings) bool {
+	rebootedAsMeant := s.rebootsItself() && found.Host == Rebooted
+	return next.Do == Succeed && next.Proof == Unprovable && !rebootedAsMeant
 }
 
 // seeOffFailure keeps what may follow a failed script off the old boot.

@@ -129,11 +129,12 @@ func TestRows(t *testing.T) {
 
 func everyScript() iter.Seq[Script] {
 	return func(yield func(Script) bool) {
-		for n := range 3 << 8 {
+		for n := range 3 << 9 {
 			bit := func(i int) bool { return n>>i&1 == 1 }
 			s := Script{
 				AllowMissingExitStatus: bit(0), ExpectDisconnect: bit(1), Reconnect: bit(2), RebootLine: bit(3),
-				PowersOff: bit(4), Last: bit(5), RebootedEarlier: bit(6), FailureGoesOn: bit(7), Reboot: plan.RebootMode(n >> 8),
+				PowersOff: bit(4), Last: bit(5), RebootedEarlier: bit(6), FailureGoesOn: bit(7),
+				SuccessIsFinal: bit(8), Reboot: plan.RebootMode(n >> 9),
 			}
 			if !yield(s) {
 				return
@@ -214,6 +215,8 @@ func brokenPromise(s Script, ending Ending, w world, verbs []Verb, last Action) 
 		return "a script that did not finish succeeds without a warning"
 	case ending == Lost && recorded && !foundFinished && s.Reboot == plan.RebootAlways && !s.RebootLine && !s.ExpectDisconnect:
 		return "a script that a reboot cut short is recorded as done"
+	case s.SuccessIsFinal && succeeded && last.Proof == Unprovable && (!did(Await) || !s.RebootLine && !s.ExpectDisconnect):
+		return "a success that is final is in doubt"
 	case ending == Lost && recorded && w.reachable && !looked:
 		return "a lost script is recorded as done unseen"
 	case foundFinished && s.AllowsLoss() && sameBoot && s.Reboot == plan.RebootIfRequired && s.Last && !s.RebootedEarlier && !did(AskIfRequired):

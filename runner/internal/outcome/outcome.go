@@ -14,6 +14,8 @@ type Script struct {
 	Reconnect              bool
 	// FailureGoesOn is set if another step may follow although this one fails.
 	FailureGoesOn bool
+	// SuccessIsFinal is set if no later run would repeat it after a success.
+	SuccessIsFinal bool
 
 	// RebootLine and PowersOff say what its text does.
 	RebootLine, PowersOff bool
@@ -38,6 +40,9 @@ func (s Script) OnlySeesOff() bool {
 
 // seesOffFailure reports whether a failure may leave a reboot under way, which the next step would run into.
 func (s Script) seesOffFailure() bool { return s.RebootLine && s.FailureGoesOn }
+
+// rebootsItself reports whether a new boot shows that the script got as far as was meant.
+func (s Script) rebootsItself() bool { return s.RebootLine || s.ExpectDisconnect }
 
 // Ending is how a script ended, as far as its own connection showed.
 type Ending int

@@ -17,6 +17,8 @@ type Aftermath struct {
 	Likely bool
 	// Lost is the script, if its outcome is unknown. It may still be at work.
 	Lost *transport.Script
+	// Follow waits for its end until the deadline, as Likely does.
+	Follow bool
 }
 
 // Finding is what followed a script.
@@ -51,7 +53,7 @@ func (w *Watch) Observe(ctx context.Context, a Aftermath) (Finding, error) {
 		found.Running = a.Lost != nil && w.session.Inspect(ctx, a.Lost) == transport.FateRunning
 		if found.Running {
 			waiting = "waiting for the script, which is still at work on the host"
-			if a.Likely && w.left() > 0 {
+			if (a.Likely || a.Follow) && w.left() > 0 {
 				until = time.Now().Add(max(a.Grace, time.Second))
 			}
 		}

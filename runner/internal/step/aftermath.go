@@ -206,7 +206,9 @@ func (a *aftermath) observe(ctx context.Context, action outcome.Action) error {
 		a.host.redirect()
 	}
 	graces := map[outcome.Grace]time.Duration{outcome.SignalGrace: signalGrace, outcome.DisconnectTimeout: a.args.DisconnectTimeout}
-	seen, err := a.watch.Observe(ctx, reboot.Aftermath{Grace: graces[action.Grace], Likely: action.RebootLikely, Lost: a.lost})
+	seen, err := a.watch.Observe(ctx, reboot.Aftermath{
+		Grace: graces[action.Grace], Likely: action.RebootLikely, Lost: a.lost, Follow: a.facts.SuccessIsFinal,
+	})
 	a.found.Host = hostAfter(seen)
 	a.readFate(seen.Running && !seen.Leaving)
 	return err

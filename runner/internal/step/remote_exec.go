@@ -74,6 +74,7 @@ func newScript(t try, src source, last bool) *script {
 			Reboot:                 args.Reboot,
 			Reconnect:              t.step.Reconnect != nil,
 			FailureGoesOn:          t.failureGoesOn,
+			SuccessIsFinal:         t.successIsFinal,
 			RebootLine:             rebootLine > 0,
 			PowersOff:              plan.PowersOff(string(src.text)),
 			Last:                   last,

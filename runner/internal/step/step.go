@@ -25,6 +25,8 @@ type Work struct {
 	Step *plan.Step
 	// FailureGoesOn is set if another step may follow although this one fails.
 	FailureGoesOn bool
+	// SuccessIsFinal is set if no later run would repeat a step that has succeeded.
+	SuccessIsFinal bool
 
 	Logins  *logins.Logins
 	Entry   *journal.Entry
@@ -59,8 +61,8 @@ type try struct {
 	out    *output
 	// host is nil for a local step.
 	host *host
-	// failureGoesOn is [Work.FailureGoesOn].
-	failureGoesOn bool
+	// These are as in [Work].
+	failureGoesOn, successIsFinal bool
 }
 
 // Perform runs a step, and records its success.
@@ -105,7 +107,10 @@ func tryOnce(ctx context.Context, w Work) Result {
 		ctx, cancel = context.WithTimeoutCause(ctx, w.Step.Timeout, failure.Timeout(w.Step.Timeout))
 		defer cancel()
 	}
-	t := try{step: w.Step, entry: w.Entry, report: w.Report, out: newOutput(w.Step, w.Secrets, w.Report), failureGoesOn: w.FailureGoesOn}
+	t := try{
+		step: w.Step, entry: w.Entry, report: w.Report, out: newOutput(w.Step, w.Secrets, w.Report),
+		failureGoesOn: w.FailureGoesOn, successIsFinal: w.SuccessIsFinal,
+	}
 	if conn := w.Step.Connection; conn != nil {
 		if w.Entry.HasMoved() {
 			conn = w.Step.Reconnect

@@ -36,26 +36,38 @@ func (a *aftermath) tell(reason outcome.Reason) {
 		a.report.Notice("The script rebooted the host in the last run. Resuming at the wait.")
 	case outcome.FailedButMayReboot:
 		a.report.Notice("The script has failed, but has a reboot line. Looking whether the host goes down...")
+	default:
+		if warning := a.warning(reason); warning != "" {
+			a.report.Warn(warning)
+		}
+	}
+}
+
+// warning is empty for a reason that is none.
+func (a *aftermath) warning(reason outcome.Reason) string {
+	const cutShort = "The host rebooted before the script reported its exit status, so the end of the script may not have run."
+	switch reason {
 	case outcome.CutShort:
-		a.report.Warn("The host rebooted before the script reported its exit status, so the end of the script may not have run.")
+		return cutShort
 	case outcome.CutShortUnasked:
-		a.report.Warn("The host rebooted before the script reported its exit status, so the end of the script may not have run." +
-			a.notRecorded() + " If the script reboots the host by itself, say so with expect_disconnect = true.")
+		return cutShort + a.notRecorded() + " If the script reboots the host by itself, say so with expect_disconnect = true."
 	case outcome.RebootLeftScheduled:
-		a.report.Warn("The script has scheduled a reboot for later, and what follows runs before it. To wait for it, set expect_disconnect = true.")
+		return "The script has scheduled a reboot for later, and what follows runs before it. To wait for it, set expect_disconnect = true."
 	case outcome.WasKilled:
-		a.report.Warn(fmt.Sprintf("The script lost its connection and was killed (status %d), although the host has not rebooted. "+
-			"The end of the script may not have run.", a.exit.Code))
+		return fmt.Sprintf("The script lost its connection and was killed (status %d), although the host has not rebooted. "+
+			"The end of the script may not have run.", a.exit.Code)
 	case outcome.LeftNoStatus:
-		a.report.Warn("The script was killed and left no exit status, although the host has not rebooted. The end of the script may not have run.")
+		return "The script was killed and left no exit status, although the host has not rebooted. The end of the script may not have run."
 	case outcome.LeftRunning:
-		a.report.Warn("The script lost its connection and is still running on the host." + a.notRecorded() +
-			" To wait for its end and learn its exit status, set resumable = true.")
+		return "The script lost its connection and is still running on the host." + a.notRecorded() +
+			" To wait for its end and learn its exit status, set resumable = true."
 	case outcome.StartUnknown:
-		a.report.Warn("The connection was lost before the script reported its start, so it may not have run at all." + a.notRecorded())
+		return "The connection was lost before the script reported its start, so it may not have run at all." + a.notRecorded()
 	case outcome.StatusUntrusted:
-		a.report.Warn(fmt.Sprintf("The script exited with status %d after it had lost its terminal, where whatever prints fails.%s "+
-			"For a status that can be trusted, set resumable = true.", a.exit.Code, a.notRecorded()))
+		return fmt.Sprintf("The script exited with status %d after it had lost its terminal, where whatever prints fails.%s "+
+			"For a status that can be trusted, set resumable = true.", a.exit.Code, a.notRecorded())
+	default:
+		return ""
 	}
 }
 
@@ -74,6 +86,8 @@ func (a *aftermath) fail(ctx context.Context, reason outcome.Reason) error {
 		return failure.Unrepeatable(&failure.Error{Cause: "host did not reboot", Plain: true, Detail: fmt.Sprintf(
 			"The host did not reboot: after %s, the script that lost its connection is still running on the old boot. "+
 				"Raise reboot_timeout, or set resumable = true to follow the script to its end.", a.watch.Timeout())})
+	case outcome.CutShortUnasked, outcome.LeftRunning, outcome.StartUnknown, outcome.StatusUntrusted:
+		return failure.Unrepeatable(&failure.Error{Cause: "script not seen to succeed", Plain: true, Detail: a.warning(reason)})
 	case outcome.WasHungUp:
 		a.entry.Withdraw(ctx)
 		return &failure.Error{Cause: "script was hung up on", Plain: true, Detail: "The script lost its connection and was ended by a hang-up " +

@@ -94,8 +94,8 @@ func (p *provisioner) provision(ctx context.Context, step, connection cty.Value,
 	if len(mistakes) > 0 {
 		return mistakes
 	}
-	// Terraform keeps on_failure to itself.
-	options := runner.Options{NoRecord: true, CallerMayContinue: true}
+	// Terraform keeps on_failure to itself, and its state is the only record.
+	options := runner.Options{NoRecord: true, CallerMayContinue: true, CallerRecordsSuccess: true}
 	if level := strings.ToLower(os.Getenv("TFPROV_LOG")); level == "debug" || level == "trace" {
 		options.Log = v.Logger()
 	}
