@@ -21,16 +21,20 @@ type connectionArguments struct {
 	faulty bool
 }
 
-// What a null argument does to the one that it is laid over.
+// nullRule is what a null argument does to the one that it is laid over.
+type nullRule int
+
 const (
-	nullResets   = false
-	nullInherits = true
+	nullResets nullRule = iota
+	nullInherits
 )
 
 // connect sets the step's Connection and Reconnect.
 func (e *evaluation) connect() {
 	block, before := e.slot.block, len(e.unknown)
-	if !e.checkConnectionBlocks() || e.slot.kind == plan.KindLocalExec {
+	unsupported := e.unsupportedBlocks()
+	e.report(unsupported)
+	if unsupported.HasErrors() || e.slot.kind == plan.KindLocalExec {
 		return
 	}
 	merged := e.slot.instance.block.Connection.With(block.Connection)
@@ -45,8 +49,15 @@ func (e *evaluation) connect() {
 	e.step.Connection = e.decodeConnection(args)
 	e.connectionUnknown = len(e.unknown) > before
 	if block.Reconnect != nil {
-		e.step.Reconnect = e.decodeConnection(e.layOver(args, block.Reconnect, e.planner.eval.TerraformRules))
+		e.step.Reconnect = e.decodeConnection(e.layOver(args, block.Reconnect, e.nullInReconnect()))
 	}
+}
+
+func (e *evaluation) nullInReconnect() nullRule {
+	if e.planner.eval.TerraformRules {
+		return nullInherits
+	}
+	return nullResets
 }
 
 func (e *evaluation) connectionPlaces() string {
@@ -56,22 +67,21 @@ func (e *evaluation) connectionPlaces() string {
 	return "inside it, in its target, or at the top of its own file"
 }
 
-// checkConnectionBlocks reports whether the step's kind takes the blocks that it has.
-func (e *evaluation) checkConnectionBlocks() bool {
+// unsupportedBlocks refuses the blocks that the step's kind does not take.
+func (e *evaluation) unsupportedBlocks() hcl.Diagnostics {
 	block, allowed := e.slot.block, schema.ConnectionBlocks(e.slot.kind)
 	switch {
 	case block.Reconnect != nil && !slices.Contains(allowed, schema.Reconnect):
-		e.report(diag.Error(block.Reconnect.DeclRange, "Unsupported block", "Only remote-exec and reboot take a reconnect block."))
+		return diag.Error(block.Reconnect.DeclRange, "Unsupported block", "Only remote-exec and reboot take a reconnect block.")
 	case block.ConnectionOptions != nil && !slices.Contains(allowed, schema.ConnectionOptions):
-		e.report(diag.Error(block.ConnectionOptions.DeclRange, "Unsupported block", "A %s provisioner has no connection to give options to.", e.slot.kind))
+		return diag.Error(block.ConnectionOptions.DeclRange, "Unsupported block", "A %s provisioner has no connection to give options to.", e.slot.kind)
 	default:
-		return true
+		return nil
 	}
-	return false
 }
 
 // layOver evaluates a block, which may be nil, and lays it over outer.
-func (e *evaluation) layOver(outer connectionArguments, inner *config.Connection, inheritIfNull bool) connectionArguments {
+func (e *evaluation) layOver(outer connectionArguments, inner *config.Connection, null nullRule) connectionArguments {
 	if inner == nil {
 		return outer
 	}
@@ -79,7 +89,7 @@ func (e *evaluation) layOver(outer connectionArguments, inner *config.Connection
 	maps.Copy(args, outer.Args)
 	for _, attr := range config.InOrder(inner.Args) {
 		arg := e.connectionArgument(attr)
-		if inheritIfNull && arg.Value.IsNull() {
+		if null == nullInherits && arg.Value.IsNull() {
 			continue
 		}
 		args[attr.Name] = arg.Arg

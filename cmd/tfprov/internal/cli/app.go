@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
 
+	"tfprov/cmd/tfprov/internal/process"
 	"tfprov/cmd/tfprov/internal/view"
 	"tfprov/hclspec"
 	"tfprov/hclspec/secret"
@@ -63,12 +63,11 @@ func (a *app) start(ctx context.Context) error {
 	}
 	a.loader = hclspec.NewLoader(s.load)
 	v := a.view()
-	switch strings.ToLower(os.Getenv("TFPROV_LOG")) {
-	case "", "off":
-	case "debug", "trace":
+	switch wanted, known := process.WantsTraces(); {
+	case wanted:
 		s.run.Log = v.Logger()
 		s.run.Log.Debug("starting", "version", a.version, "command", a.command.name)
-	default:
+	case !known:
 		v.Diagnostics(hcl.Diagnostics{{Severity: hcl.DiagWarning, Summary: "Unknown TFPROV_LOG level", Detail: `The levels are "debug" and "off".`}}, nil)
 	}
 	return a.command.run(a, ctx)
@@ -83,7 +82,7 @@ func (a *app) view() *view.View {
 }
 
 func (a *app) viewOptions() view.Options {
-	color := !a.settings.noColor && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	color := !a.settings.noColor && process.AllowsColor()
 	opts := view.Options{
 		Stdout:  view.NewStream(os.Stdout, color),
 		Stderr:  view.NewStream(os.Stderr, color),

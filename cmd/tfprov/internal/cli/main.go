@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"tfprov/cmd/tfprov/internal/process"
 	"tfprov/cmd/tfprov/internal/view"
 )
 
@@ -40,13 +41,8 @@ const (
 // Main runs the process's command line, and returns its exit code.
 func Main(version string) int {
 	signals := make(chan os.Signal, 4)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	// A closed stdout must not end a step midway. The signal is caught, since
-	// local commands would inherit its being ignored.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	signal.Notify(signals, append(process.EndSignals(), os.Interrupt)...)
+	process.OutliveReader()
 
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"os"
-	"strings"
 	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
 	"tfprov/cmd/tfprov/internal/plugin/tfplugin5"
+	"tfprov/cmd/tfprov/internal/process"
 	"tfprov/cmd/tfprov/internal/view"
 	"tfprov/hclspec"
 	"tfprov/hclspec/plan"
@@ -73,22 +73,25 @@ func (p *provisioner) ProvisionResource(request *tfplugin5.ProvisionRequest, str
 	defer context.AfterFunc(stream.Context(), cancel)()
 
 	var sending sync.Mutex
-	failures := p.provision(ctx, step, connection, func(line string) {
+	send := func(response *tfplugin5.ProvisionResponse) error {
 		sending.Lock()
 		defer sending.Unlock()
-		_ = stream.Send(&tfplugin5.ProvisionResponse{Output: line}) // A broken stream ends ctx.
+		return stream.Send(response)
+	}
+	failures := p.provision(ctx, step, connection, func(line string) {
+		_ = send(&tfplugin5.ProvisionResponse{Output: line}) // A broken stream ends ctx.
 	})
 	if len(failures) == 0 {
 		return nil
 	}
 	// Terraform stops reading here, so no warning may come as a diagnostic before it.
-	return stream.Send(&tfplugin5.ProvisionResponse{Diagnostics: encodeDiagnostics(failures)})
+	return send(&tfplugin5.ProvisionResponse{Diagnostics: encodeDiagnostics(failures)})
 }
 
 // provision plans and runs a step. It returns errors unless that has succeeded.
 func (p *provisioner) provision(ctx context.Context, step, connection cty.Value, output func(line string)) hcl.Diagnostics {
 	loader := hclspec.NewLoader(hclspec.Options{})
-	v := &view.InApply{Kind: p.kind, Print: output, Secrets: loader.Secrets(), Color: os.Getenv("NO_COLOR") == ""}
+	v := &view.InApply{Kind: p.kind, Print: output, Secrets: loader.Secrets(), Color: process.AllowsColor()}
 	planned, diags := loader.PlanStep(p.kind, step, connection)
 	mistakes := v.Mistakes(diags)
 	if len(mistakes) > 0 {
@@ -96,7 +99,7 @@ func (p *provisioner) provision(ctx context.Context, step, connection cty.Value,
 	}
 	// Terraform keeps on_failure to itself, and its state is the only record.
 	options := runner.Options{NoRecord: true, CallerMayContinue: true, CallerRecordsSuccess: true}
-	if level := strings.ToLower(os.Getenv("TFPROV_LOG")); level == "debug" || level == "trace" {
+	if wanted, _ := process.WantsTraces(); wanted {
 		options.Log = v.Logger()
 	}
 	err := runner.Run(ctx, planned, options, v.Event)

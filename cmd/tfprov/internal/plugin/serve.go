@@ -13,7 +13,6 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -22,6 +21,7 @@ import (
 
 	"tfprov/cmd/tfprov/internal/install"
 	"tfprov/cmd/tfprov/internal/plugin/tfplugin5"
+	"tfprov/cmd/tfprov/internal/process"
 )
 
 var handshake = goplugin.HandshakeConfig{
@@ -50,15 +50,10 @@ func serve(version string) error {
 	}
 
 	// Ctrl-C reaches the plugin as Stop, and go-plugin ignores the signal itself.
-	stopSignals := []os.Signal{syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		stopSignals = append(stopSignals, syscall.SIGHUP)
-	}
-	signalled, release := signal.NotifyContext(context.Background(), stopSignals...)
+	// The others act as Stop too: Terraform must still hear how the steps ended.
+	signalled, release := signal.NotifyContext(context.Background(), process.EndSignals()...)
 	defer release()
-	// Steps are stopped in good order after Terraform has died. The signal is
-	// caught, since local commands would inherit its being ignored.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	process.OutliveReader()
 
 	service := newProvisioner(signalled, kind)
 	defer service.close()
