@@ -106,20 +106,25 @@ func (p *provisioner) provision(ctx context.Context, step, connection cty.Value,
 	if err == nil {
 		return nil
 	}
-	return hcl.Diagnostics{v.Failed(failureOf(err, planned.Targets[0].Instances[0].Steps[0]))}
+	return hcl.Diagnostics{v.Failed(failureOf(err, step))}
 }
 
-func failureOf(err error, step *plan.Step) event.Failure {
+func failureOf(err error, step cty.Value) event.Failure {
 	failed, inStep := errors.AsType[*runner.InstanceError](err)
 	if !inStep {
 		return event.Failure{Cause: err.Error(), Detail: err.Error(), Plain: true}
 	}
 	failure := *failed.Failure
-	// A lost or refused connection quotes its proxy command, which is one of the step's arguments.
-	for _, conn := range []*plan.Connection{step.Connection, step.Reconnect} {
-		if conn != nil && conn.ProxyCommand != "" {
-			failure.Plain = false
+	// The runner quotes a connection freely, but these blocks are among the step's arguments.
+	failure.Plain = failure.Plain && !hasBlocks(step)
+	return failure
+}
+
+func hasBlocks(step cty.Value) bool {
+	for _, value := range step.AsValueMap() {
+		if value.Type().IsObjectType() && !value.IsNull() {
+			return true
 		}
 	}
-	return failure
+	return false
 }

@@ -65,6 +65,24 @@ func (v *InApply) Logger() *slog.Logger { return newLogger(v.Secrets, v.say) }
 const seeOutput = "The step's output above has the details. They are left out here, " +
 	"where Terraform would show them even if the step held a sensitive value."
 
+// commonReasons are the system's own words, which give no value away.
+var commonReasons = []string{
+	"permission denied", "operation not permitted", "access is denied", "read-only file system",
+	"no such file or directory", "not a directory", "is a directory", "no space left on device", "disk quota exceeded",
+	"sudo needs a password", "sudo refused the password", "connection refused", "no such host", "host key mismatch",
+}
+
+// commonReason returns the one that a failure's detail names, in brackets, or "".
+func commonReason(detail string) string {
+	detail = strings.ToLower(detail)
+	for _, reason := range commonReasons {
+		if strings.Contains(detail, reason) {
+			return " (" + reason + ")"
+		}
+	}
+	return ""
+}
+
 // Mistakes prints what is wrong with the step, and returns its errors for Terraform to show.
 func (v *InApply) Mistakes(diags hcl.Diagnostics) (errors hcl.Diagnostics) {
 	for _, d := range diags {
@@ -95,7 +113,7 @@ func (v *InApply) Failed(failure event.Failure) *hcl.Diagnostic {
 		v.say("Failed: " + failure.Cause)
 	} else {
 		v.say("Failed: " + failure.Detail)
-		detail = "The step failed: " + failure.Cause + ".\n\n" + seeOutput
+		detail = "The step failed: " + failure.Cause + commonReason(failure.Detail) + ".\n\n" + seeOutput
 	}
 	lines := plainLines(detail, v.Secrets)
 	return &hcl.Diagnostic{Severity: hcl.DiagError, Summary: string(v.Kind) + " provisioner error", Detail: defuseWithin(strings.Join(lines, "\n"))}
