@@ -162,3 +162,22 @@ func TestKeysAreCheckedBeforeAnythingRuns(t *testing.T) {
 		wantDiags(t, diagsHere(t, hclspec.Options{}), want...)
 	}
 }
+
+// A plugin cannot tell null from unset, and rerun must log in as the apply did.
+func TestNullInReconnect(t *testing.T) {
+	const block = `resource "terraform_data" "web" {
+  connection {
+    host = "web"
+    port = 2222
+  }
+  provisioner "reboot" {
+    reconnect { port = null }
+  }
+}`
+	enter(t, files{"main.tf": block, "state.json": `{"version": 4, "resources": [
+		{"mode": "managed", "type": "terraform_data", "name": "web", "instances": [{"attributes": {"id": "1"}}]}]}`})
+	p, diags := hclspec.NewLoader(hclspec.Options{State: "state.json"}).Rerun(t.Context(), []string{"terraform_data.web"})
+	wantDiags(t, diags)
+	equal(t, firstStep(p).Reconnect.Port, 2222)
+	equal(t, firstStep(planOf(t, block, hclspec.Options{})).Reconnect.Port, 22)
+}

@@ -22,6 +22,10 @@ provisioner "local-exec" {
   timeout     = path.modul #! Did you mean "module"?
   quiet       = each.key   #! only in a target that has for_each
 }`,
+	"dynamic options": `
+provisioner "wait" {
+  dynamic "connection_options" {} #! Write the block out
+}`,
 	"once for all instances": `
 target "a" {
   count = 50

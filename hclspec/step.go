@@ -23,7 +23,7 @@ func StepType(kind plan.Kind) cty.Type { return schema.StepType(kind) }
 // "reconnect.port". Its Detail begins with where the .tf files seem to have that.
 func (l *Loader) ValidateStep(kind plan.Kind, step cty.Value) hcl.Diagnostics {
 	e, diags := l.evaluator(eval.Options{TerraformRules: true, Checking: true})
-	block, more := config.DecodeEvaluated(kind, step, cty.DynamicVal)
+	block, more := config.DecodeEvaluated(kind, emptyAsUnknown(step), cty.DynamicVal)
 	diags = l.present(slices.Concat(diags, more, l.planner(e).ValidateLone(block)))
 	if len(diags) == 0 {
 		return nil
@@ -33,6 +33,18 @@ func (l *Loader) ValidateStep(kind plan.Kind, step cty.Value) hcl.Diagnostics {
 		d.Detail = written.Describe(d.Subject) + "\n\n" + d.Detail
 	}
 	return diags
+}
+
+// emptyAsUnknown leaves empty texts to be checked when the step runs. Terraform also
+// validates a resource whose count is 0, where they stand for what is not used.
+func emptyAsUnknown(step cty.Value) cty.Value {
+	changed, _ := cty.Transform(step, func(_ cty.Path, v cty.Value) (cty.Value, error) {
+		if v.RawEquals(cty.StringVal("")) {
+			return cty.UnknownVal(cty.String), nil
+		}
+		return v, nil
+	})
+	return changed
 }
 
 // PlanStep plans such a block alone. The connection is a map of strings, or null.

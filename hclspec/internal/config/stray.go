@@ -72,6 +72,8 @@ func strayBlock(d *hcl.Diagnostic, blockType string, s *hcl.BodySchema) {
 	case slices.Contains(s.Attributes, hcl.AttributeSchema{Name: blockType}):
 		d.Summary = "Argument written as a block"
 		d.Detail = fmt.Sprintf("Since Terraform 0.12, %s is an argument and needs an equals sign:\n\n  %[1]s = {\n    ...\n  }", blockType)
+	case blockType == "dynamic" && slices.Contains(types, schema.ConnectionOptions):
+		diag.SetHint(d, " Write the block out, and make its arguments null where they do not apply.")
 	case slices.Contains(terraformBlocks, blockType):
 		diag.SetHint(d, " Leave it in its .tf file: tfprov reads outputs, data sources and modules from Terraform.")
 	default:

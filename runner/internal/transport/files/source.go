@@ -77,7 +77,7 @@ func (s *Source) IsDir() bool { return s.Entries[0].Dir }
 
 // List reads the source of an upload, following symbolic links.
 func List(f *plan.File) (*Source, error) {
-	if f.Source == "" {
+	if f.Source == "" || f.Source == os.DevNull {
 		entry := Entry{Path: ".", Size: int64(len(f.Content)), Mode: 0o644, content: f.Content}
 		return &Source{Entries: []Entry{entry}}, nil
 	}
