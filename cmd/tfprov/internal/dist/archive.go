@@ -78,9 +78,9 @@ Maintainer: The tfprov project
 Installed-Size: %d
 Section: admin
 Priority: optional
-Description: run Terraform's provisioners outside Terraform
- Runs remote-exec, file and local-exec blocks against existing hosts, from
- Terraform's outputs or state, and carries on through reboots.
+Description: provisioner for Terraform and OpenTofu
+ Runs remote-exec, file and local-exec blocks inside an apply or against
+ existing hosts, and carries on through reboots.
 `
 
 // debOf returns a Debian package: an ar archive of a format number and two tar files.
