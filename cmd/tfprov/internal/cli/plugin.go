@@ -71,7 +71,7 @@ func (a *app) installPlugins(program install.Program, folder install.Folder) err
 	if hidden := install.WouldHide(folder); hidden != "" && a.settings.global {
 		return problem("The user's plugin folder would hide OpenTofu's settings", fmt.Sprintf(
 			"Once %s exists, OpenTofu no longer reads its settings and credentials from %s. "+
-				"Leave out -global, or set XDG_DATA_HOME and use -dir=$XDG_DATA_HOME/opentofu/plugins.", folder.Path, hidden))
+				"Leave out -global. For OpenTofu alone, use -dir=$XDG_DATA_HOME/opentofu/plugins, with XDG_DATA_HOME set.", folder.Path, hidden))
 	}
 	changes, err := program.Install(folder, a.settings.asCopies)
 	a.view().PluginChanges(changes, program)
@@ -89,25 +89,38 @@ func (a *app) installPlugins(program install.Program, folder install.Folder) err
 	return a.checkInstalled(program, folder)
 }
 
-// checkInstalled says whether Terraform will load what was just installed.
+// checkInstalled says which programs will load what was just installed.
 func (a *app) checkInstalled(program install.Program, folder install.Folder) error {
-	search, err := searchHere()
+	surveys, err := surveyHere(program)
 	if err != nil {
 		return err
 	}
-	var detail string
-	switch searched := search.Includes(folder); {
-	case servesAll(program.Status(search)):
-		a.view().Line("Terraform and OpenTofu will use tfprov for remote-exec, file, reboot and wait.")
-		return nil
-	case searched:
-		detail = `Other plugins of the same names come first. "tfprov plugin status" shows them.`
-	case search.Forced:
-		detail = fmt.Sprintf(`After "init -plugin-dir", Terraform looks only in %s. Install them there with -dir.`, strings.Join(search.Dirs, " and "))
-	default:
-		detail = fmt.Sprintf(`Terraform looks in %s only after "init -plugin-dir" has named it, or if its own program lies there.`, folder.Path)
+	var served []string
+	var warnings hcl.Diagnostics
+	for _, survey := range surveys {
+		if survey.ServesAll() {
+			served = append(served, survey.Name)
+			continue
+		}
+		warnings = append(warnings, &hcl.Diagnostic{
+			Severity: hcl.DiagWarning, Summary: survey.Name + " will not load this tfprov here", Detail: whyNotLoaded(survey, folder),
+		})
 	}
-	return a.show(hcl.Diagnostics{{Severity: hcl.DiagWarning, Summary: "Terraform will not load these plugins here", Detail: detail}}, nil)
+	if len(served) > 0 {
+		a.view().Line(strings.Join(served, " and ") + " will use tfprov for remote-exec, file, reboot and wait.")
+	}
+	return a.show(warnings, nil)
+}
+
+func whyNotLoaded(survey install.Survey, folder install.Folder) string {
+	switch {
+	case survey.Includes(folder):
+		return `Other plugins of the same names come first. "tfprov plugin status" shows them.`
+	case survey.Forced:
+		return fmt.Sprintf(`After "init -plugin-dir", it looks only in %s. Install them there with -dir.`, strings.Join(survey.Dirs, " and "))
+	default:
+		return fmt.Sprintf(`It looks in %s only after "init -plugin-dir" has named it, or if its own program lies there.`, folder.Path)
+	}
 }
 
 func (a *app) uninstallPlugins(program install.Program, folder install.Folder) error {
@@ -123,26 +136,22 @@ func (a *app) uninstallPlugins(program install.Program, folder install.Folder) e
 }
 
 func (a *app) pluginStatus(program install.Program) error {
-	search, err := searchHere()
+	surveys, err := surveyHere(program)
 	if err != nil {
 		return err
 	}
-	statuses := program.Status(search)
-	a.view().PluginStatus(statuses, search)
-	if a.settings.detailedExitCode && !servesAll(statuses) {
+	a.view().PluginStatus(surveys)
+	lacking := slices.ContainsFunc(surveys, func(s install.Survey) bool { return !s.ServesAll() })
+	if a.settings.detailedExitCode && lacking {
 		return errWorkPlanned
 	}
 	return nil
 }
 
-func searchHere() (install.Search, error) {
-	search, err := install.SearchHere()
+func surveyHere(program install.Program) ([]install.Survey, error) {
+	surveys, err := program.SurveyHere()
 	if err != nil {
-		return search, problem("Cannot tell where Terraform looks for plugins", err.Error()+`. Run "terraform init" again.`)
+		return nil, problem("Cannot tell where Terraform looks for plugins", err.Error()+`. Run "terraform init" again.`)
 	}
-	return search, nil
-}
-
-func servesAll(statuses []install.Status) bool {
-	return !slices.ContainsFunc(statuses, func(s install.Status) bool { return s.Loaded.State != install.Current })
+	return surveys, nil
 }

@@ -8,8 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
-	"strings"
 )
 
 // Program is the running tfprov.
@@ -69,6 +69,11 @@ type File struct {
 	Target string
 }
 
+// isPortable reports whether a tfprov would still work if its folder went to another machine.
+func (f File) isPortable() bool {
+	return (f.State == Current || f.State == OtherBuild || f.State == Unrunnable) && !filepath.IsAbs(f.Target)
+}
+
 // inspect runs nothing that it finds.
 func (p Program) inspect(path string) File {
 	target, _ := os.Readlink(path)
@@ -101,8 +106,10 @@ func (p Program) stateOf(path, target string) State {
 // isNamedLike is all that can be known of a file that is gone.
 func (p Program) isNamedLike(path string) bool {
 	name := filepath.Base(path)
-	return strings.HasPrefix(name, "tfprov") || name == filepath.Base(p.Path)
+	return usualName.MatchString(name) || name == filepath.Base(p.Path)
 }
+
+var usualName = regexp.MustCompile(`^tfprov($|[-_.])`)
 
 func isSameFile(a, b string) bool {
 	first, firstErr := os.Stat(a)

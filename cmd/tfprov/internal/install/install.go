@@ -65,8 +65,13 @@ func (p Program) Install(folder Folder, asCopies bool) (changes []Change, err er
 	return changes, nil
 }
 
+// place never turns a copy or a relative link, which may be meant for another
+// machine, into a link to this one's tfprov.
 func (p Program) place(file File, asCopy bool) (Action, error) {
-	if !asCopy {
+	if !asCopy && file.isPortable() && file.Target != "" {
+		return Kept, nil
+	}
+	if !asCopy && !file.isPortable() {
 		if file.Target == p.Path {
 			return Kept, nil
 		}

@@ -3,6 +3,7 @@ package install
 import (
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/hashicorp/go-version"
 
@@ -18,12 +19,29 @@ type Status struct {
 	Broken []File
 }
 
-// Status has an entry for each plugin.
-func (p Program) Status(search Search) (all []Status) {
-	for _, kind := range Kinds {
-		all = append(all, p.statusOf(kind, search))
+// Survey is what one program would load.
+type Survey struct {
+	Search
+	// Plugins has an entry for each of [Kinds].
+	Plugins []Status
+}
+
+// ServesAll reports whether every plugin would be the running tfprov.
+func (s Survey) ServesAll() bool {
+	return !slices.ContainsFunc(s.Plugins, func(status Status) bool { return status.Loaded.State != Current })
+}
+
+// SurveyHere has an entry for each program that may run in the working directory.
+func (p Program) SurveyHere() (surveys []Survey, err error) {
+	searches, err := searchesHere()
+	for _, search := range searches {
+		survey := Survey{Search: search}
+		for _, kind := range Kinds {
+			survey.Plugins = append(survey.Plugins, p.statusOf(kind, search))
+		}
+		surveys = append(surveys, survey)
 	}
-	return all
+	return surveys, err
 }
 
 // statusOf takes the highest version in a file's name, and among equals the first.

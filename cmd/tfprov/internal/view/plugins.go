@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 
 	"tfprov/cmd/tfprov/internal/install"
@@ -20,23 +21,38 @@ func (v *View) PluginChanges(changes []install.Change, program install.Program) 
 			v.Line("Removed " + change.Path)
 		case change.State == install.Foreign:
 			v.Line("Left " + change.Path + ", which is not tfprov's")
+		case change.State != install.Current:
+			v.Line("Left " + change.Path + ", a relative link. To upgrade it, replace " + change.Target + " with this tfprov.")
 		default:
 			v.Line("Already installed: " + change.Path)
 		}
 	}
 }
 
-// PluginStatus prints what Terraform would load.
-func (v *View) PluginStatus(statuses []install.Status, search install.Search) {
+// PluginStatus prints what the programs would load, once if they agree.
+func (v *View) PluginStatus(surveys []install.Survey) {
+	first, last := surveys[0], surveys[len(surveys)-1]
+	if reflect.DeepEqual(first.Plugins, last.Plugins) {
+		v.pluginSurvey(first)
+		return
+	}
+	v.Line(first.Name + ":")
+	v.pluginSurvey(first)
+	v.Line("")
+	v.Line(last.Name + ":")
+	v.pluginSurvey(last)
+}
+
+func (v *View) pluginSurvey(survey install.Survey) {
 	var notes []string
-	if search.Forced {
-		notes = append(notes, `After "init -plugin-dir", Terraform looks only in `+strings.Join(search.Dirs, " and ")+".")
+	if survey.Forced {
+		notes = append(notes, `After "init -plugin-dir", `+survey.Name+" looks only in "+strings.Join(survey.Dirs, " and ")+".")
 	}
 	needsInstall := false
-	for _, status := range statuses {
+	for _, status := range survey.Plugins {
 		v.Line(fmt.Sprintf("%-12s %s", status.Kind, loadedPlugin(status)))
 		for _, link := range status.Broken {
-			notes = append(notes, "Terraform ignores "+link.Path+", a link to "+link.Target+", which is gone.")
+			notes = append(notes, survey.Name+" ignores "+link.Path+", a link to "+link.Target+", which is gone.")
 		}
 		needsInstall = needsInstall || status.Loaded.State != install.Current && status.Loaded.State != install.Foreign
 	}
