@@ -68,18 +68,20 @@ func (p Program) Install(folder Folder, asCopies bool) (changes []Change, err er
 // place never turns a copy or a relative link, which may be meant for another
 // machine, into a link to this one's tfprov.
 func (p Program) place(file File, asCopy bool) (Action, error) {
-	if !asCopy && file.isPortable() && file.Target != "" {
+	switch {
+	case asCopy, file.isPortable() && file.Target == "":
+		return p.placeCopy(file)
+	case file.isPortable(), file.Target == p.Path:
 		return Kept, nil
 	}
-	if !asCopy && !file.isPortable() {
-		if file.Target == p.Path {
-			return Kept, nil
-		}
-		err := replace(file.Path, func(staged string) error { return os.Symlink(p.Path, staged) })
-		if err == nil {
-			return Linked, nil
-		}
+	err := replace(file.Path, func(staged string) error { return os.Symlink(p.Path, staged) })
+	if err != nil {
+		return p.placeCopy(file)
 	}
+	return Linked, nil
+}
+
+func (p Program) placeCopy(file File) (Action, error) {
 	if file.State == Current && file.Target == "" {
 		return Kept, nil
 	}
