@@ -103,10 +103,9 @@ func (t *Terraform) run(ctx context.Context, args []string) (*State, error) {
 	return parseState(stdout.data, "what "+name+" printed")
 }
 
-var missingPlugin = regexp.MustCompile(`unavailable\s+provisioner\s+"(reboot|wait)"`)
-
 // remedy adds to Terraform's message what only tfprov can know.
 func remedy(message []byte) string {
+	missingPlugin := regexp.MustCompile(`unavailable\s+provisioner\s+"(reboot|wait)"`)
 	if !missingPlugin.Match(message) {
 		return ""
 	}

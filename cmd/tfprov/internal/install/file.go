@@ -106,10 +106,9 @@ func (p Program) stateOf(path, target string) State {
 // isNamedLike is all that can be known of a file that is gone.
 func (p Program) isNamedLike(path string) bool {
 	name := filepath.Base(path)
+	usualName := regexp.MustCompile(`^tfprov($|[-_.])`)
 	return usualName.MatchString(name) || name == filepath.Base(p.Path)
 }
-
-var usualName = regexp.MustCompile(`^tfprov($|[-_.])`)
 
 func isSameFile(a, b string) bool {
 	first, firstErr := os.Stat(a)
