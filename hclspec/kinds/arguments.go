@@ -22,17 +22,21 @@ var declared = map[plan.Kind][]Argument{
 	plan.KindWait:      slices.Concat(everyStep, wait),
 }
 
-var everyStep = []Argument{
+var everyStep = slices.Concat([]Argument{
 	{Name: "enabled", Type: Flag, Effects: func(s *plan.Step) []Effect { return setting("disabled", s.Disabled) }},
 	value("on_failure", Keyword, func(s *plan.Step) bool { return s.ContinueOnFailure }),
-	{Name: "when", Type: Keyword, Exemption: "destroy steps are not recorded"},
+	value("when", Keyword, func(s *plan.Step) plan.When { return s.When }),
 	{Name: "name", Type: Text, Exemption: onlyDisplay},
 	{Name: "timeout", Type: Duration, Exemption: onlyTiming},
 	{Name: "max_retries", Type: Number, Exemption: onlyTiming},
 	{Name: "retry_delay", Type: Duration, Exemption: onlyTiming},
 	{Name: "pause_before", Type: Duration, Exemption: onlyTiming},
 	{Name: "pause_after", Type: Duration, Exemption: onlyTiming},
-}
+}, notInApply("an apply keeps no run record, and Terraform alone decides when a step runs",
+	Argument{Name: "once", Type: Flag, Exemption: "it only says whether a step that has succeeded is skipped"},
+	value("triggers", Anything, func(s *plan.Step) string { return s.Triggers }),
+	list("on_change", Texts, func(s *plan.Step) []string { return s.OnChange }),
+))
 
 var capturing = notInApply("Terraform takes no value back from a provisioner, so no later step could read it",
 	value("capture", Text, func(s *plan.Step) string {
@@ -55,6 +59,8 @@ var remoteExec = []Argument{
 	value("pty", Flag, func(s *plan.Step) bool { return s.RemoteExec.PTY }),
 	value("resumable", Flag, func(s *plan.Step) bool { return s.RemoteExec.Resumable }),
 	value("sudo", Flag, func(s *plan.Step) bool { return s.RemoteExec.Sudo }),
+	value("sudo_user", Text, func(s *plan.Step) string { return s.RemoteExec.SudoUser }),
+	list("args", Texts, func(s *plan.Step) []string { return s.RemoteExec.Args }),
 	value("allow_missing_exit_status", Flag, func(s *plan.Step) bool { return s.RemoteExec.AllowMissingExitStatus }),
 	value("expect_disconnect", Flag, func(s *plan.Step) bool { return s.RemoteExec.ExpectDisconnect }),
 	value("reboot", Text, func(s *plan.Step) plan.RebootMode { return s.RemoteExec.Reboot }),
@@ -117,6 +123,10 @@ var file = []Argument{
 		}
 		return setting("destination", s.File.Destination)
 	}},
+	value("validate_command", Text, func(s *plan.Step) string { return s.File.ValidateCommand }),
+	list("exclude", Texts, func(s *plan.Step) []string { return s.File.Exclude }),
+	value("purge", Flag, func(s *plan.Step) bool { return s.File.Purge }),
+	{Name: "follow_symlinks", Type: Flag, Effects: func(s *plan.Step) []Effect { return setting("keep_links", s.File.KeepLinks) }},
 	{Name: "source", Type: Text, Effects: upload(func(f *plan.File) bool { return f.Source != "" && !f.Download })},
 	{Name: "content", Type: Text, Effects: upload(func(f *plan.File) bool { return f.Source == "" })},
 }

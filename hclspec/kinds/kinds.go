@@ -37,6 +37,8 @@ const (
 	Mapping
 	// Keyword is a bare word, which is not evaluated.
 	Keyword
+	// Anything is a value of any type.
+	Anything
 )
 
 // Effect is one thing that a step does.

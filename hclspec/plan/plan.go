@@ -86,6 +86,9 @@ type Pending struct {
 	Identity string
 	// Files are the local scripts and upload sources that are already known.
 	Files []string
+	// Exclude and KeepLinks are those of an upload, as far as they are known.
+	Exclude   []string
+	KeepLinks bool
 	// DownloadTo is the destination of a download, if that much is already known.
 	DownloadTo string
 }

@@ -28,10 +28,17 @@ type Step struct {
 	Capture *Capture
 	// Disabled is set by "enabled = false". The fields below are then unset.
 	Disabled bool
+	// When, Once and OnChange say in which runs the step has its turn.
+	When When
+	Once bool
+	// OnChange holds names of earlier steps, each of which has at most one enabled step.
+	OnChange []string
 	// Pending is not nil while the step needs captured values. Of the fields
 	// below, only Connection may then be set, if it is already known.
 	Pending *Pending
 
+	// Triggers is a canonical encoding of the step's triggers.
+	Triggers          string
 	ContinueOnFailure bool
 	// Timeout bounds one try. Zero means no bound.
 	Timeout                 time.Duration
@@ -53,6 +60,16 @@ type Step struct {
 	Reboot     *Reboot
 	Wait       *Wait
 }
+
+// When says whether a step runs after an earlier one has failed.
+type When string
+
+// The values of the when argument, but for create and destroy, which choose the plan's steps.
+const (
+	WhenNoFailure When = ""
+	WhenFailure   When = "failure"
+	WhenAlways    When = "always"
+)
 
 // Argument is an argument as "tfprov plan" shows it.
 type Argument struct {
@@ -85,6 +102,7 @@ type RemoteExec struct {
 	// Inline holds the non-empty inline elements, and Scripts the local paths
 	// from script or scripts. At most one of them has elements.
 	Inline, Scripts []string
+	Args            []string
 	Environment     map[string]string
 	Interpreter     []string
 	ValidExitCodes  []int
@@ -93,6 +111,8 @@ type RemoteExec struct {
 	PTY       bool
 	Resumable bool
 	Sudo      bool
+	// SudoUser, if set, is who runs the script, whatever Sudo says.
+	SudoUser string
 
 	AllowMissingExitStatus bool
 	ExpectDisconnect       bool
@@ -142,6 +162,18 @@ type File struct {
 	// PreserveMode gives files and new directories the mode of their source.
 	PreserveMode bool
 	Owner, Group string
+	// Sensitive is set if Content or Source is made from a sensitive value.
+	Sensitive bool
+
+	// The rest is for uploads alone.
+
+	// ValidateCommand holds "%s" for the staged file, and "%%s" for "%s" itself.
+	ValidateCommand string
+	// Exclude holds cleaned patterns, for slash-separated paths within the source.
+	Exclude []string
+	Purge   bool
+	// KeepLinks is set by "follow_symlinks = false".
+	KeepLinks bool
 }
 
 // LocalExec runs a command on this machine.

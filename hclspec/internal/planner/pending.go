@@ -37,6 +37,9 @@ func (e *evaluation) planned() *plan.Step {
 	if f := e.step.File; f != nil && f.Download && e.arguments["destination"].Value.IsWhollyKnown() {
 		step.Pending.DownloadTo = f.Destination
 	}
+	if f := e.step.File; f != nil {
+		step.Pending.Exclude, step.Pending.KeepLinks = f.Exclude, f.KeepLinks
+	}
 	for _, file := range e.slot.files {
 		step.Pending.Files = append(step.Pending.Files, file.path)
 	}

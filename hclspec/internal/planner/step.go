@@ -99,10 +99,10 @@ func (e *evaluation) argument(attr *hcl.Attribute, ty cty.Type, scope *eval.Scop
 		return arg
 	}
 	written, suppress, diags := scope.Argument(attr.Expr)
-	bare, _ := written.UnmarkDeep()
+	bare, marks := written.UnmarkDeep()
 	value, more := convertArgument(attr, bare, ty)
 	e.report(slices.Concat(diags, more))
-	arg := argument{steps.Arg{Value: value, Range: attr.Expr.Range()}, written, suppress}
+	arg := argument{steps.Arg{Value: value, Range: attr.Expr.Range(), Sensitive: len(marks) > 0}, written, suppress}
 	switch {
 	case !value.IsWhollyKnown():
 		arg.NotNull = scope.NeverNull(attr.Expr, bare)

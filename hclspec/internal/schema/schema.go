@@ -68,6 +68,7 @@ var Credentials = []string{
 var types = map[kinds.Type]cty.Type{
 	kinds.Text: text, kinds.Flag: flag, kinds.Number: number, kinds.Duration: duration,
 	kinds.Texts: cty.List(cty.String), kinds.Codes: cty.List(cty.Number), kinds.Mapping: cty.Map(cty.String),
+	kinds.Anything: cty.DynamicPseudoType,
 }
 
 // Provisioners holds each kind's arguments, but for [Keywords].

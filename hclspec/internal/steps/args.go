@@ -27,6 +27,8 @@ type Arg struct {
 	Range hcl.Range
 	// NotNull says that an unknown Value will not turn out to be null.
 	NotNull bool
+	// Sensitive says that some part of Value was marked so.
+	Sensitive bool
 }
 
 // Block is the evaluated arguments of a block.

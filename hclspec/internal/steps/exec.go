@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"tfprov/hclspec/plan"
 )
 
@@ -24,6 +26,8 @@ func (r *reader) remoteExec(platform plan.Platform) *plan.RemoteExec {
 		Errexit:        r.flag("errexit"),
 		Resumable:      r.flag("resumable"),
 		Sudo:           r.flag("sudo"),
+		SudoUser:       r.sudoUser(platform == plan.Windows),
+		Args:           r.scriptArgs(),
 
 		AllowMissingExitStatus: r.flag("allow_missing_exit_status"),
 		ExpectDisconnect:       r.flag("expect_disconnect"),
@@ -56,6 +60,30 @@ func (r *reader) scripts() []string {
 		paths = append(paths, r.localPath("scripts", path))
 	}
 	return paths
+}
+
+func (r *reader) sudoUser(windows bool) string {
+	user := r.text("sudo_user")
+	switch {
+	case !r.given("sudo_user"):
+	case windows:
+		r.notOnWindows("sudo_user", "Give the step a connection block with that user.")
+	case !r.flagOr("sudo", true):
+		r.conflict("sudo_user", "sudo_user needs sudo, which is false here. Remove one of the two.")
+	case user != "" && !accountName.MatchString(user):
+		r.invalid("sudo_user", "%q is not a user's name or number.", user)
+	}
+	return user
+}
+
+func (r *reader) scriptArgs() []string {
+	if r.Args["args"].Sensitive {
+		r.invalid("args", "It holds a sensitive value, and every user of the host can see a script's arguments. Pass that value in environment.")
+	}
+	if list, ok := r.value("args"); ok && slices.ContainsFunc(list.AsValueSlice(), cty.Value.IsNull) {
+		r.invalid("args", `An element is null, and leaving it out would move those after it. Use "" for an empty one, or compact() to drop it.`)
+	}
+	return r.texts("args")
 }
 
 func (r *reader) pty(windows, resumable bool) bool {

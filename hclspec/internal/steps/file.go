@@ -23,6 +23,12 @@ func (r *reader) file(windows bool) *plan.File {
 		Sudo:        r.flag("sudo"),
 		Owner:       r.account("owner"),
 		Group:       r.account("group"),
+		Sensitive:   r.Args["content"].Sensitive || r.Args["source"].Sensitive,
+
+		ValidateCommand: r.validateCommand(),
+		Exclude:         r.exclude(),
+		Purge:           r.flag("purge"),
+		KeepLinks:       !r.flagOr("follow_symlinks", true),
 	}
 	r.permissions(f)
 	if f.Download {
@@ -35,6 +41,7 @@ func (r *reader) file(windows bool) *plan.File {
 		if !r.unknown("direction") {
 			f.Source = r.localPath("source", f.Source)
 		}
+		r.checkUpload(f, windows)
 	}
 	if windows {
 		r.fileOnWindows(f)
@@ -54,6 +61,9 @@ func (r *reader) download(f *plan.File) {
 			r.conflict(name, "A downloaded file belongs to the user who runs tfprov. Remove %s.", name)
 		}
 	}
+	for _, name := range uploadOnly(f) {
+		r.conflict(name, "Only an upload takes %s. Remove it.", name)
+	}
 }
 
 func (r *reader) fileOnWindows(f *plan.File) {
@@ -64,6 +74,9 @@ func (r *reader) fileOnWindows(f *plan.File) {
 	}
 	if f.Sudo {
 		r.notOnWindows("sudo", "Log in as an administrator instead.")
+	}
+	if f.KeepLinks && !f.Download {
+		r.notOnWindows("follow_symlinks", "Make the links in a later step, with mklink.")
 	}
 }
 

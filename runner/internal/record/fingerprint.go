@@ -59,7 +59,7 @@ func Stamp(step *plan.Step) string {
 	sum := sha256.New()
 	for _, entry := range source.Entries {
 		if !entry.Dir {
-			fmt.Fprintln(sum, entry.Version())
+			fmt.Fprintln(sum, entry.Version(), entry.Link)
 		}
 	}
 	return string(sum.Sum(nil))
@@ -88,7 +88,7 @@ func field[T comparable](d digest, name string, value T) {
 func (f *Fingerprinter) pending(ctx context.Context, d digest, pending *plan.Pending) error {
 	field(d, "pending", d.anywhere(pending.Identity))
 	for _, name := range pending.Files {
-		if err := f.tree(ctx, d, &plan.File{Source: name}); err != nil {
+		if err := f.tree(ctx, d, &plan.File{Source: name, Exclude: pending.Exclude, KeepLinks: pending.KeepLinks}); err != nil {
 			return err
 		}
 	}
@@ -142,7 +142,8 @@ func (f *Fingerprinter) tree(ctx context.Context, d digest, x *plan.File) error 
 		if x.PreserveMode {
 			field(d, "mode", uint32(entry.Mode))
 		}
-		if entry.Dir {
+		field(d, "link", entry.Link)
+		if entry.Dir || entry.Link != "" {
 			continue
 		}
 		sum, err := f.contents(ctx, entry)

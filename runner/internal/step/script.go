@@ -135,8 +135,8 @@ func (x *script) start(ctx context.Context, login transport.Host) (transport.Out
 	}
 	args := x.args
 	sent := &transport.Script{
-		ID: session.NewID(), Text: x.source.text, Interpreter: args.Interpreter, Environment: args.Environment,
-		Errexit: args.Errexit, Terminal: args.PTY, Sudo: args.Sudo, Resumable: args.Resumable, OutlivesLink: x.facts.AllowsLoss(),
+		ID: session.NewID(), Text: x.source.text, Interpreter: args.Interpreter, Args: args.Args, Environment: args.Environment,
+		Errexit: args.Errexit, Terminal: args.PTY, Sudo: args.Sudo, User: args.SudoUser, Resumable: args.Resumable, OutlivesLink: x.facts.AllowsLoss(),
 	}
 	if x.source.path != "" {
 		sent.Name = filepath.Base(x.source.path)

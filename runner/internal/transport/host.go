@@ -43,6 +43,9 @@ type Host interface {
 	// may be repeated after any failure.
 	Upload(ctx context.Context, t *Transfer) error
 	Download(ctx context.Context, t *Transfer) error
+	// Compare returns the changes that Upload would make now, and sets t.Root. It
+	// changes nothing, runs no validate_command, and works on a ReadOnly login.
+	Compare(ctx context.Context, t *Transfer) ([]Difference, error)
 
 	// Store replaces the record named by [Login.Record] atomically, or removes
 	// it if data is nil. It need not wait for the host, but the record is in
@@ -95,6 +98,9 @@ type Facts struct {
 	Self bool
 	// Record is the stored record, or nil.
 	Record []byte
+	// Outdated, if there is no Record, is one that a Store has failed to replace.
+	// It vouches only for what lasts from run to run.
+	Outdated []byte
 	// CannotStore is set if the login is known to be unable to write the record.
 	CannotStore bool
 }
@@ -146,7 +152,10 @@ type Script struct {
 	// Name is the base name of the file that Text came from, or empty.
 	Name        string
 	Interpreter []string
+	Args        []string
 	Environment map[string]string
+	// User, if set, is who runs the script, whatever Sudo says.
+	User string
 
 	Errexit, Terminal, Sudo, Resumable bool
 	// OutlivesLink is set if the link may be lost on purpose. The loss must then

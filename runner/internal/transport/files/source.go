@@ -17,6 +17,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"tfprov/hclspec/plan"
 )
 
@@ -28,6 +30,8 @@ type Entry struct {
 	Size int64
 	// Mode holds the permission bits as chmod numbers them.
 	Mode fs.FileMode
+	// Link is the target of a symbolic link that is sent as one. It has no size or mode.
+	Link string
 
 	local, content string
 	modified       time.Time
@@ -70,22 +74,44 @@ type Source struct {
 	Contents bool
 	// Entries starts with the source itself. A directory precedes what it holds.
 	Entries []Entry
+
+	exclude   []string
+	keepLinks bool
 }
 
 // IsDir reports whether the source is a directory.
 func (s *Source) IsDir() bool { return s.Entries[0].Dir }
 
-// List reads the source of an upload, following symbolic links.
+// List reads the source of an upload. It fails for one that does not suit the step's arguments.
 func List(f *plan.File) (*Source, error) {
+	s, err := list(f)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the source: %w", err)
+	}
+	isFile := func(e Entry) bool { return !e.Dir }
+	switch root := s.Entries[0]; {
+	case f.ValidateCommand != "" && (root.Dir || root.Link != ""):
+		return nil, fmt.Errorf("validate_command checks a single file, and %s is not one; check the result in a later step", f.Source)
+	case f.Purge && !root.Dir:
+		return nil, fmt.Errorf("purge needs a folder as the source, and %s is not one; remove purge", f.Source)
+	case f.Purge && !slices.ContainsFunc(s.Entries, isFile):
+		return nil, fmt.Errorf("%s has no file to send, so purge would empty the destination; to do that, use remote-exec", f.Source)
+	}
+	return s, nil
+}
+
+func list(f *plan.File) (*Source, error) {
 	if f.Source == "" || f.Source == os.DevNull {
 		entry := Entry{Path: ".", Size: int64(len(f.Content)), Mode: 0o644, content: f.Content}
 		return &Source{Entries: []Entry{entry}}, nil
 	}
-	s := &Source{Name: filepath.Base(f.Source), Contents: MeansContents(filepath.ToSlash(f.Source))}
-	if err := s.walk(f.Source, ".", nil); err != nil {
-		return nil, fmt.Errorf("cannot read the source: %w", err)
-	}
-	return s, nil
+	s := &Source{Name: filepath.Base(f.Source), Contents: MeansContents(filepath.ToSlash(f.Source)), exclude: f.Exclude, keepLinks: f.KeepLinks}
+	return s, s.walk(f.Source, ".", nil)
+}
+
+// Excludes reports whether a path, as in [Entry.Path], matches a pattern of exclude.
+func (s *Source) Excludes(name string) bool {
+	return name != "." && slices.ContainsFunc(s.exclude, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })
 }
 
 // MeansContents reports whether a slash-separated source stands for what a
@@ -96,8 +122,21 @@ func MeansContents(source string) bool {
 }
 
 func (s *Source) walk(local, rel string, parents []fs.FileInfo) error {
-	info, err := os.Stat(local)
+	if s.Excludes(rel) {
+		return nil
+	}
+	stat := os.Stat
+	// "link/" stands for what the link leads to.
+	if s.keepLinks && (rel != "." || !s.Contents) {
+		stat = os.Lstat
+	}
+	info, err := stat(local)
 	if err != nil {
+		return err
+	}
+	if info.Mode()&fs.ModeSymlink != 0 {
+		target, err := os.Readlink(local)
+		s.Entries = append(s.Entries, Entry{Path: rel, Link: filepath.ToSlash(target)})
 		return err
 	}
 	entry := Entry{Path: rel, Dir: info.IsDir(), Mode: chmodBits(info.Mode()), local: local, modified: info.ModTime()}
