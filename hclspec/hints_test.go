@@ -47,7 +47,7 @@ provisioner "remote-exec" {
     username = "u" #! Did you mean "user"?
   }
   inline           = ["x"]
-  user             = "u"     #! here. It belongs in connection.
+  user             = "u"     #! Did you mean "sudo_user"? It belongs in connection.
   command          = "x"     #! It belongs in provisioner "local-exec" or provisioner "wait".
   count            = 2       #! It belongs in target.
   environment_vars = ["A=b"] #! Did you mean "environment"?

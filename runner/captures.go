@@ -83,7 +83,8 @@ func missingCapture(ref plan.CaptureRef) error {
 func skippedCapture(ref plan.CaptureRef) error {
 	return &failure.Error{Cause: "captured value skipped", Plain: true, Detail: fmt.Sprintf(
 		"The value %q of %s is needed, but the step that captures it is skipped, and tfprov stores no captured values. "+
-			"If that step is safe to repeat, set capture_rerun = true on it; otherwise run without -changed and -resume.",
+			"If that step is safe to repeat, set capture_rerun = true on it; otherwise run without -changed and -resume, "+
+			"and with -force if that step has once or on_change.",
 		ref.Name, ref.Instance.Address)}
 }
 

@@ -31,6 +31,7 @@ const defaultParallelism = 10
 type run struct {
 	plan         *plan.Plan
 	opts         Options
+	readOnly     bool
 	sink         event.Sink
 	connector    transport.Connector
 	log          *slog.Logger
@@ -63,14 +64,15 @@ func newRun(ctx context.Context, connector transport.Connector, p *plan.Plan, op
 func (r *run) newInstance(p *plan.Instance) *instance {
 	reporter := report.New(r.reports, p.Address)
 	j := journal.New(journal.Config{
-		Instance: p, Destroy: r.plan.Destroy, Adopt: r.opts.RecordOnly, Fingerprints: r.fingerprints, Captured: r.captures.get, Report: reporter,
+		Instance: p, Destroy: r.plan.Destroy, Adopt: r.opts.RecordOnly, ReadOnly: r.readOnly,
+		Fingerprints: r.fingerprints, Captured: r.captures.get, Report: reporter,
 	})
 	sessions := session.Config{
 		Connect: r.connector.Connect, Log: r.log.With("instance", p.Address), Interrupt: r.reports.Interrupt, RebootedByRun: r.gate.Rebooted,
 	}
 	return &instance{
-		plan: p, opts: r.opts, destroy: r.plan.Destroy, report: reporter, journal: j,
-		logins:   logins.New(logins.Config{Sessions: sessions, Report: reporter, Journal: j, LockTimeout: r.opts.LockTimeout}),
+		plan: p, opts: r.opts, destroy: r.plan.Destroy, readOnly: r.readOnly, report: reporter, journal: j,
+		logins:   logins.New(logins.Config{Sessions: sessions, Report: reporter, Journal: j, LockTimeout: r.opts.LockTimeout, ReadOnly: r.readOnly}),
 		captures: r.captures, gate: r.gate, secrets: r.reports.Secrets,
 	}
 }

@@ -13,20 +13,17 @@ import (
 func (r *run) preview(ctx context.Context) (map[*plan.Instance]Verdict, error) {
 	verdicts, failed := map[*plan.Instance]Verdict{}, map[*plan.Instance]bool{}
 	// The targets are in order, so each capture's instance has its verdict by the time it is needed.
-	check := func(ref plan.CaptureRef) error {
+	isCaptured := func(ref plan.CaptureRef) bool {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		verdict, planned := verdicts[ref.Instance]
 		i := producer(ref)
-		if failed[ref.Instance] || planned && i >= 0 && !verdict.Unchanged && !slices.Contains(verdict.Done, i) {
-			return nil
-		}
-		return r.captures.check(ref)
+		return failed[ref.Instance] || planned && i >= 0 && verdict.Steps[i].Skipped == ""
 	}
 	for _, target := range r.plan.Targets {
 		r.each(target.Instances, func(p *plan.Instance) {
 			in := r.newInstance(p)
-			verdict, err := in.preview(ctx, check)
+			verdict, err := in.preview(ctx, isCaptured)
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			if err != nil {
@@ -40,32 +37,72 @@ func (r *run) preview(ctx context.Context) (map[*plan.Instance]Verdict, error) {
 	return verdicts, r.failures.ErrorOrNil()
 }
 
-func (in *instance) preview(ctx context.Context, check func(plan.CaptureRef) error) (Verdict, error) {
+// preview takes isCaptured to say whether the run would capture a value of another instance.
+func (in *instance) preview(ctx context.Context, isCaptured func(plan.CaptureRef) bool) (Verdict, error) {
 	defer in.report.Beat()()
 	defer in.logins.Close(ctx)
 	var found record.Verdict
-	if in.opts.Changed || in.opts.Resume {
+	if !in.destroy && (in.opts.Changed || in.opts.Resume || in.opts.Diff || in.reliesOnRecord()) {
 		var err error
-		found, err = in.consult(ctx, true)
+		found, err = in.consult(ctx)
 		if err != nil {
 			return Verdict{}, err
 		}
 	}
-	verdict := Verdict{Unchanged: found.Unchanged && found.Fetch == nil, Reason: found.Reason}
-	if verdict.Unchanged {
-		return verdict, nil
+	if in.hasRecord {
+		in.journal.Begin(ctx, found.Kept)
 	}
-	skipped := slices.Repeat([]bool{true}, len(in.plan.Steps))
-	var err error
+	f := &forecaster{in: in, isCaptured: isCaptured, changes: map[string]likelihood{}}
 	if found.Unchanged {
-		verdict.Reason = fetchReason(found)
-	} else {
-		skipped, err = in.skippable(found.Kept, check)
+		return f.unchanged(ctx, found)
 	}
-	for i, skip := range skipped {
-		if skip && !slices.Contains(found.Fetch, i) {
+	doneBefore, err := in.skippable(ctx, found.Kept, func(ref plan.CaptureRef) error {
+		if isCaptured(ref) {
+			return nil
+		}
+		return in.captures.check(ref)
+	})
+	if err != nil {
+		return Verdict{}, err
+	}
+	verdict := Verdict{Reason: found.Reason}
+	for i := range in.plan.Steps {
+		forecast, err := f.turn(ctx, i, doneBefore[i])
+		if err != nil {
+			return Verdict{}, err
+		}
+		verdict.Steps = append(verdict.Steps, forecast)
+		if doneBefore[i] && forecast.Skipped != "" {
 			verdict.Done = append(verdict.Done, i)
 		}
 	}
-	return verdict, err
+	return verdict, nil
+}
+
+// unchanged is the verdict on an instance that the record lets a run skip, but for
+// missing downloads. Its uploads may still differ from what the host has.
+func (f *forecaster) unchanged(ctx context.Context, found record.Verdict) (Verdict, error) {
+	verdict := Verdict{Unchanged: found.Fetch == nil, Reason: found.Reason}
+	if !verdict.Unchanged {
+		verdict.Reason = fetchReason(found)
+	}
+	for i, step := range f.in.plan.Steps {
+		if slices.Contains(found.Fetch, i) {
+			verdict.Steps = append(verdict.Steps, Forecast{})
+			continue
+		}
+		if !verdict.Unchanged {
+			verdict.Done = append(verdict.Done, i)
+		}
+		var forecast Forecast
+		if f.compares(step) && !needsRecord(step) && step.When != plan.WhenFailure {
+			var err error
+			forecast, err = f.compare(ctx, i)
+			if err != nil {
+				return Verdict{}, err
+			}
+		}
+		verdict.Steps = append(verdict.Steps, Forecast{Skipped: alreadyDone, Differences: forecast.Differences})
+	}
+	return verdict, nil
 }

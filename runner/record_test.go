@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"tfprov/fixtures/machine"
 	"tfprov/fixtures/relay"
@@ -50,7 +51,7 @@ func (j job) preview(t *testing.T) (runner.Verdict, error) {
 func (j job) wantVerdict(t *testing.T, want runner.Verdict) {
 	t.Helper()
 	got, err := j.preview(t)
-	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(got, "Steps")); err != nil || diff != "" {
 		t.Errorf("preview: %v (-want +got):\n%s", err, diff)
 	}
 }

@@ -5,7 +5,9 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"tfprov/hclspec/plan"
@@ -24,6 +26,10 @@ type Options struct {
 	NoRecord bool
 	// RecordOnly marks the instances as done, and runs no step.
 	RecordOnly bool
+	// Force runs steps whatever their once and on_change say.
+	Force bool
+	// Diff makes [Preview] compare each upload with its host.
+	Diff bool
 	// CallerMayContinue says that the caller may go on to other steps after a
 	// failure, so a failed script must not leave its host about to reboot.
 	CallerMayContinue bool
@@ -36,6 +42,42 @@ type Options struct {
 	Log *slog.Logger
 }
 
+// Check returns the error with which [Run] and [Preview] would refuse to start.
+func (o Options) Check(p *plan.Plan) error {
+	if o.RecordOnly && (o.NoRecord || o.Changed || o.Resume || p.Destroy) {
+		return errors.New("RecordOnly cannot be combined with NoRecord, Changed, Resume or a destroy plan")
+	}
+	for _, target := range p.Targets {
+		for _, in := range target.Instances {
+			if err := o.checkRecord(in); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkRecord refuses an instance that needs a record and would have none.
+func (o Options) checkRecord(in *plan.Instance) error {
+	i := slices.IndexFunc(in.Steps, needsRecord)
+	if i < 0 || o.Force {
+		return nil
+	}
+	argument := "on_change"
+	if in.Steps[i].Once {
+		argument = "once"
+	}
+	needs := fmt.Sprintf("%s in the step at %s:%d needs the run record", argument, in.Steps[i].Source.Filename, in.Steps[i].Source.Line)
+	switch {
+	case o.NoRecord:
+		return errors.New(needs + ", which -record=false turns off. Leave that out, or add -force to run such steps every time")
+	case findsOwnHost(in):
+		return fmt.Errorf("%s, and %s has none, since it captures the address of its own host. "+
+			"Capture that in an earlier target, or add -force to run such steps every time", needs, in.Address)
+	}
+	return nil
+}
+
 // Run carries out p and reports to sink. Cancelling ctx stops the running
 // steps, and Run returns within a few seconds. The error joins an
 // [InstanceError] for each failed instance, all of which sink has already been told.
@@ -46,8 +88,8 @@ func Run(ctx context.Context, p *plan.Plan, opts Options, sink event.Sink) error
 }
 
 func runOver(ctx context.Context, connector transport.Connector, p *plan.Plan, opts Options, sink event.Sink) error {
-	if opts.RecordOnly && (opts.NoRecord || opts.Changed || opts.Resume || p.Destroy) {
-		return errors.New("RecordOnly cannot be combined with NoRecord, Changed, Resume or a destroy plan")
+	if err := opts.Check(p); err != nil {
+		return err
 	}
 	return newRun(ctx, connector, p, opts, sink).targets(ctx)
 }
@@ -60,6 +102,32 @@ type Verdict struct {
 	Done []int
 	// Reason is a phrase such as "step 2 changed".
 	Reason string
+	// Steps has an element for each of the instance's steps.
+	Steps []Forecast
+}
+
+// Forecast is what a run in which nothing fails would do with a step. Its text is masked.
+type Forecast struct {
+	// Skipped says why the step would not run, or is empty.
+	Skipped string
+	// Condition, if set, is a phrase such as "if a step that it watches changes anything".
+	Condition string
+	// Compared is set for an upload whose Differences are all that it would change.
+	// A step that is skipped may differ too.
+	Compared    bool
+	Differences []Difference
+}
+
+// Difference is a path that an upload would change.
+type Difference struct {
+	// Path is on the host, and ends in a slash for a folder.
+	Path string
+	// Action is "create", "update", "delete", or "adjust" for the mode or owner alone.
+	Action string
+	// Note says what else changes, and why Diff is empty or cut short.
+	Note string
+	// Diff is the hunks of a unified diff.
+	Diff string
 }
 
 // Preview reads the run records, changing nothing, and returns each instance's
@@ -73,11 +141,15 @@ func Preview(ctx context.Context, p *plan.Plan, opts Options, sink event.Sink) (
 }
 
 func previewOver(ctx context.Context, connector transport.Connector, p *plan.Plan, opts Options, sink event.Sink) (map[*plan.Instance]Verdict, error) {
+	if err := opts.Check(p); err != nil {
+		return nil, err
+	}
 	r := newRun(ctx, connector, p, opts, func(e event.Event) {
 		switch e.(type) {
 		case event.Warning, event.Heartbeat:
 			sink(e)
 		}
 	})
+	r.readOnly = true
 	return r.preview(ctx)
 }

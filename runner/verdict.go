@@ -21,14 +21,14 @@ const (
 	inWorkingDirectory
 )
 
-// consult locks the record. Only for -changed, -resume and -record-only does it
-// wait for a host, and only the first two give a verdict.
-func (in *instance) consult(ctx context.Context, readOnly bool) (record.Verdict, error) {
+// consult locks the record. Only for -changed, -resume, -record-only and a preview
+// does it wait for a host, and only the first two give a verdict.
+func (in *instance) consult(ctx context.Context) (record.Verdict, error) {
 	if in.opts.NoRecord {
 		return record.Verdict{}, nil
 	}
 	judging := in.opts.Changed || in.opts.Resume
-	where, err := in.foresee(ctx, readOnly)
+	where, err := in.foresee(ctx)
 	if err != nil {
 		return record.Verdict{}, err
 	}
@@ -36,31 +36,36 @@ func (in *instance) consult(ctx context.Context, readOnly bool) (record.Verdict,
 		return in.withoutRecord(judging)
 	}
 	if where == inWorkingDirectory {
-		if err := in.logins.OpenLocal(ctx, readOnly); err != nil {
+		if err := in.logins.OpenLocal(ctx); err != nil {
 			return record.Verdict{}, err
 		}
 	}
 	in.hasRecord = true
-	in.logins.UseRecord(readOnly)
+	in.logins.UseRecord()
 	var verdict record.Verdict
 	switch {
 	case judging:
-		verdict, err = in.judge(ctx, readOnly)
-		if err == nil && !readOnly && in.foreseeResumed(ctx, verdict) {
-			verdict, err = in.judge(ctx, readOnly)
+		verdict, err = in.judge(ctx)
+		if err == nil && !in.readOnly && in.foreseeResumed(ctx, verdict) {
+			verdict, err = in.judge(ctx)
 		}
 		in.warnOfUnknownHosts(verdict)
 	case in.opts.RecordOnly:
 		err = in.logins.Survey(ctx, 0, in.journal.UnreadForAdoption)
-	case !in.firstStepLocksAll():
+	case in.readOnly:
+		err = in.logins.Survey(ctx, 0, in.journal.UnreadOrigin)
+	case !in.firstStepLocksAll() || in.reliesOnRecord():
 		err = in.logins.Survey(ctx, 0, nil)
 	}
-	return verdict, err
+	if err != nil {
+		return verdict, err
+	}
+	return verdict, in.checkReadable()
 }
 
 // judge reads as many copies of the record as a verdict takes.
-func (in *instance) judge(ctx context.Context, readOnly bool) (verdict record.Verdict, err error) {
-	err = in.logins.Survey(ctx, in.firstWait(readOnly), func() *journal.Place {
+func (in *instance) judge(ctx context.Context) (verdict record.Verdict, err error) {
+	err = in.logins.Survey(ctx, in.firstWait(), func() *journal.Place {
 		verdict = in.journal.Judge(ctx, in.opts.Resume, false)
 		return in.journal.Unread(verdict)
 	})
@@ -111,8 +116,15 @@ func (in *instance) withoutRecord(judging bool) (record.Verdict, error) {
 
 func isRemote(step *plan.Step) bool { return !step.Disabled && step.Kind != plan.KindLocalExec }
 
+// findsOwnHost reports whether an instance's first host waits for a value that the instance itself captures.
+func findsOwnHost(in *plan.Instance) bool {
+	first := slices.IndexFunc(in.Steps, isRemote)
+	isOwn := func(ref plan.CaptureRef) bool { return ref.Instance == in }
+	return first >= 0 && in.Steps[first].Connection == nil && slices.ContainsFunc(in.Steps[first].Pending.Needs, isOwn)
+}
+
 // foresee tells the journal where the steps will go.
-func (in *instance) foresee(ctx context.Context, readOnly bool) (home, error) {
+func (in *instance) foresee(ctx context.Context) (home, error) {
 	if in.destroy {
 		return in.foreseeDestroy(), nil
 	}
@@ -122,8 +134,7 @@ func (in *instance) foresee(ctx context.Context, readOnly bool) (home, error) {
 	}
 	// The first host is needed in any case, so skipped steps may run again for its address.
 	if step := in.plan.Steps[first]; step.Connection == nil {
-		needsOwn := slices.ContainsFunc(step.Pending.Needs, func(ref plan.CaptureRef) bool { return ref.Instance == in.plan })
-		if readOnly || needsOwn {
+		if in.readOnly || findsOwnHost(in.plan) {
 			return nowhere, nil
 		}
 		if _, err := in.captures.resolve(ctx, step); err != nil {
@@ -131,6 +142,10 @@ func (in *instance) foresee(ctx context.Context, readOnly bool) (home, error) {
 		}
 	}
 	in.foreseeSteps()
+	if len(in.journal.Places()) == 0 {
+		// Captured values have disabled the remote steps.
+		return inWorkingDirectory, nil
+	}
 	return onHosts, nil
 }
 
@@ -153,13 +168,16 @@ func (in *instance) foreseeDestroy() home {
 // A wait for the lock must not count against that step's timeout.
 func (in *instance) firstStepLocksAll() bool {
 	first := slices.IndexFunc(in.plan.Steps, func(step *plan.Step) bool { return !step.Disabled })
-	return first >= 0 && isRemote(in.plan.Steps[first]) && len(in.journal.Places()) == 1 && !in.destroy && in.opts.LockTimeout == 0
+	if first < 0 || in.plan.Steps[first].When == plan.WhenFailure {
+		return false
+	}
+	return isRemote(in.plan.Steps[first]) && len(in.journal.Places()) == 1 && !in.destroy && in.opts.LockTimeout == 0
 }
 
 // firstWait returns the timeout of a wait step that opens the remote steps, or 0.
-func (in *instance) firstWait(readOnly bool) time.Duration {
+func (in *instance) firstWait() time.Duration {
 	first := slices.IndexFunc(in.plan.Steps, isRemote)
-	if first < 0 || readOnly || in.plan.Steps[first].Wait == nil {
+	if first < 0 || in.readOnly || in.plan.Steps[first].Wait == nil {
 		return 0
 	}
 	return in.plan.Steps[first].Timeout
@@ -167,7 +185,7 @@ func (in *instance) firstWait(readOnly bool) time.Duration {
 
 func (in *instance) warnOfUnknownHosts(verdict record.Verdict) {
 	for i, step := range in.plan.Steps {
-		if in.journal.IsDone(verdict.Kept, i) && in.hasUnknownHost(step) {
+		if in.journal.IsDone(verdict.Kept, i) && in.hasUnknownHost(step) && step.When != plan.WhenFailure {
 			in.report.Warn(fmt.Sprintf("The host of step %d comes from a value that was not captured again, "+
 				"so tfprov has not checked that it is still the same machine.", i+1))
 		}

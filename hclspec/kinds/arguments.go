@@ -35,7 +35,9 @@ var everyStep = slices.Concat([]Argument{
 }, notInApply("an apply keeps no run record, and Terraform alone decides when a step runs",
 	Argument{Name: "once", Type: Flag, Exemption: "it only says whether a step that has succeeded is skipped"},
 	value("triggers", Anything, func(s *plan.Step) string { return s.Triggers }),
-	list("on_change", Texts, func(s *plan.Step) []string { return s.OnChange }),
+	Argument{Name: "on_change", Type: Texts, Effects: func(s *plan.Step) []Effect {
+		return append(setting("on_change", s.OnChange != nil), each("on_change", Element, s.OnChange)...)
+	}},
 ))
 
 var capturing = notInApply("Terraform takes no value back from a provisioner, so no later step could read it",

@@ -31,7 +31,8 @@ type Step struct {
 	// When, Once and OnChange say in which runs the step has its turn.
 	When When
 	Once bool
-	// OnChange holds names of earlier steps, each of which has at most one enabled step.
+	// OnChange holds the names of earlier steps. No two enabled steps share one of
+	// these names. It is nil if unset; an empty list waits for a change that never comes.
 	OnChange []string
 	// Pending is not nil while the step needs captured values. Of the fields
 	// below, only Connection may then be set, if it is already known.

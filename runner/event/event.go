@@ -98,6 +98,16 @@ type StepFinished struct {
 	Failure *Failure
 	// Continued is set when on_failure lets the instance go on after Failure.
 	Continued bool
+	// Files is nil unless the step is a file step that has succeeded.
+	Files *FileChanges
+}
+
+// FileChanges counts what a file step has changed.
+type FileChanges struct {
+	// These count files and links. Adjusted ones have only another mode, owner or group.
+	Written, Adjusted, Removed int
+	// Folders were made or removed.
+	Folders int
 }
 
 // Hop describes one machine of a route, without its credentials.

@@ -21,6 +21,7 @@ type Provisioner struct {
 	// Args leaves out when and on_failure.
 	Args                       hcl.Attributes
 	Destroy, ContinueOnFailure bool
+	When                       plan.When
 	// These blocks may be nil.
 	Connection, ConnectionOptions, Reconnect *Connection
 	Dynamic                                  *Dynamic
@@ -81,22 +82,36 @@ func decodeContent(kind plan.Kind, at hcl.Range, body hcl.Body) (*Provisioner, h
 		hcl.BlockHeaderSchema{Type: "connection"}, hcl.BlockHeaderSchema{Type: schema.ConnectionOptions}, hcl.BlockHeaderSchema{Type: schema.Reconnect}))
 
 	p := &Provisioner{Kind: kind, DeclRange: at, Args: content.Attributes}
-	var when, onFailure, connection, options, reconnect hcl.Diagnostics
-	p.Destroy, when = takeKeyword(p.Args, "when", "create", "destroy")
-	p.ContinueOnFailure, onFailure = takeKeyword(p.Args, "on_failure", "fail", "continue")
+	keywords := p.takeKeywords()
+	var connection, options, reconnect hcl.Diagnostics
 	p.Connection, connection = connectionOfType(content.Blocks, "connection")
 	p.ConnectionOptions, options = connectionOfType(content.Blocks, schema.ConnectionOptions)
 	p.Reconnect, reconnect = connectionOfType(content.Blocks, schema.Reconnect)
-	diags = slices.Concat(diags, when, onFailure, connection, options, reconnect)
+	diags = slices.Concat(diags, keywords, connection, options, reconnect)
 	p.Faulty = diags.HasErrors()
 	return p, diags
 }
 
-// takeKeyword removes an argument from attrs and reports whether it is other.
-func takeKeyword(attrs hcl.Attributes, name, usual, other string) (bool, hcl.Diagnostics) {
+// takeKeywords moves when and on_failure from Args to their fields.
+func (p *Provisioner) takeKeywords() hcl.Diagnostics {
+	when, diags := takeKeyword(p.Args, "when", "create", "destroy", string(plan.WhenFailure), string(plan.WhenAlways))
+	switch when {
+	case "create":
+	case "destroy":
+		p.Destroy = true
+	default:
+		p.When = plan.When(when)
+	}
+	onFailure, more := takeKeyword(p.Args, "on_failure", "fail", "continue")
+	p.ContinueOnFailure = onFailure == "continue"
+	return slices.Concat(diags, more)
+}
+
+// takeKeyword removes an argument from attrs. It returns one of words, the first by default.
+func takeKeyword(attrs hcl.Attributes, name string, words ...string) (string, hcl.Diagnostics) {
 	attr := attrs[name]
 	if attr == nil {
-		return false, nil
+		return words[0], nil
 	}
 	delete(attrs, name)
 	var diags hcl.Diagnostics
@@ -105,11 +120,12 @@ func takeKeyword(attrs hcl.Attributes, name, usual, other string) (bool, hcl.Dia
 		word = text
 		diags = diag.Warning(attr.Expr.Range(), "Quoted keywords are deprecated", "Write it without quotes: %s = %s", name, text)
 	}
-	if word != usual && word != other {
-		return false, diag.Error(attr.Expr.Range(), "Invalid "+name+" keyword",
-			"%s takes the keyword %s or %s, and no expression.%s", name, usual, other, diag.Suggest(word, []string{usual, other}))
+	if !slices.Contains(words, word) {
+		last := len(words) - 1
+		return words[0], diag.Error(attr.Expr.Range(), "Invalid "+name+" keyword", "%s takes the keyword %s or %s, and no expression.%s",
+			name, strings.Join(words[:last], ", "), words[last], diag.Suggest(word, words))
 	}
-	return word == other, diags
+	return word, diags
 }
 
 func decodeDynamic(block *hcl.Block) (*Provisioner, hcl.Diagnostics) {

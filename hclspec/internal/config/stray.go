@@ -30,7 +30,33 @@ func strayArgument(d *hcl.Diagnostic, name string, s *hcl.BodySchema) {
 	for _, own := range s.Attributes {
 		names = append(names, own.Name)
 	}
-	diag.SetHint(d, cmp.Or(diag.Suggest(name, names)+rightPlace(name), shorterName(name, names)))
+	diag.SetHint(d, cmp.Or(ansibleHint(name, names), diag.Suggest(name, names)+rightPlace(name), shorterName(name, names)))
+}
+
+// fromAnsible maps Ansible's names to ours, with an example.
+var fromAnsible = map[string]struct{ ours, example string }{
+	"become":       {"sudo", `sudo = true`},
+	"become_user":  {"sudo_user", `sudo_user = "postgres"`},
+	"mode":         {"permissions", `permissions = "0644"`},
+	"notify":       {"on_change", `name = "conf" here, and on_change = ["conf"] on the later step that is to follow a change`},
+	"listen":       {"on_change", `on_change = ["conf"], with the names of earlier steps`},
+	"validate":     {"validate_command", `validate_command = "nginx -t -c %s"`},
+	"src":          {"source", `source = "app.conf"`},
+	"dest":         {"destination", `destination = "/etc/app.conf"`},
+	"register":     {"capture", `capture = "token"`},
+	"local_follow": {"follow_symlinks", `follow_symlinks = false`},
+}
+
+func ansibleHint(name string, names []string) string {
+	known, ok := fromAnsible[name]
+	switch {
+	case !ok:
+		return ""
+	case slices.Contains(names, known.ours):
+		return fmt.Sprintf(" For Ansible's %s, write %s.", name, known.example)
+	default:
+		return fmt.Sprintf(" Ansible's %s is %s here.%s", name, known.ours, rightPlace(known.ours))
+	}
 }
 
 func rightPlace(name string) string {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -17,6 +19,8 @@ type localFile struct {
 	path     string
 	at       hcl.Range
 	isScript bool
+	// purges is set for the source of an upload with purge.
+	purges bool
 }
 
 func (e *evaluation) localFiles() (files []localFile) {
@@ -26,12 +30,12 @@ func (e *evaluation) localFiles() (files []localFile) {
 			arg = e.arguments["scripts"]
 		}
 		for _, path := range exec.Scripts {
-			files = append(files, localFile{path, arg.Range, true})
+			files = append(files, localFile{path: path, at: arg.Range, isScript: true})
 		}
 	}
 	direction, given := e.arguments["direction"]
 	if f := e.step.File; f != nil && f.Source != "" && !f.Download && (!given || direction.Value.IsKnown()) {
-		files = append(files, localFile{f.Source, e.arguments["source"].Range, false})
+		files = append(files, localFile{path: f.Source, at: e.arguments["source"].Range, purges: f.Purge})
 	}
 	return files
 }
@@ -80,6 +84,34 @@ func (f localFile) check() hcl.Diagnostics {
 		return diag.Error(f.at, "Cannot read file", "%s.", err)
 	case f.isScript && info.IsDir():
 		return diag.Error(f.at, "Cannot read file", "%q is a directory, not a script.", f.path)
+	case f.purges && info.IsDir() && holdsOnlyFolders(f.path):
+		return diag.Error(f.at, "Empty source", "%q has no file to send, so purge would empty the destination. If that is meant, use remote-exec.", f.path)
+	}
+	return nil
+}
+
+func holdsOnlyFolders(folder string) bool {
+	entries, err := os.ReadDir(folder)
+	holdsMore := func(e os.DirEntry) bool { return !e.IsDir() || !holdsOnlyFolders(filepath.Join(folder, e.Name())) }
+	return err == nil && !slices.ContainsFunc(entries, holdsMore)
+}
+
+// checkSource refuses arguments that do not suit an upload's source, if that exists
+// already. The run checks again, and also what exclude leaves of a folder.
+func (e *evaluation) checkSource() hcl.Diagnostics {
+	f := e.step.File
+	if f == nil || f.Download || f.Source == "" || !f.Purge && f.ValidateCommand == "" {
+		return nil
+	}
+	info, err := os.Stat(f.Source)
+	isDir := err == nil && info.IsDir() || strings.HasSuffix(f.Source, "/")
+	switch {
+	case f.ValidateCommand != "" && isDir:
+		return diag.Error(e.arguments["validate_command"].Range, "Conflicting arguments",
+			"validate_command checks a single file, and %q is a folder. Check the folder in a later step, with on_change.", f.Source)
+	case f.Purge && err == nil && !isDir:
+		return diag.Error(e.arguments["purge"].Range, "Conflicting arguments",
+			"purge needs a folder as the source, and %q is a single file. Remove purge, or send the folder that holds the file.", f.Source)
 	}
 	return nil
 }

@@ -29,6 +29,7 @@ func (e *evaluation) planned() *plan.Step {
 	}
 	step := &plan.Step{
 		Kind: e.step.Kind, Name: e.step.Name, Source: e.step.Source, Arguments: e.step.Arguments, Capture: e.step.Capture,
+		When: e.step.When, Once: e.step.Once, OnChange: e.step.OnChange,
 		Pending: &plan.Pending{Needs: needs, Resolver: resolver{e.planner, e.slot}, Identity: e.identity()},
 	}
 	if !e.connectionUnknown {
@@ -49,7 +50,14 @@ func (e *evaluation) planned() *plan.Step {
 func (e *evaluation) identity() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s continue=%t\n", e.slot.kind, e.slot.block.ContinueOnFailure)
+	if e.step.When != plan.WhenNoFailure {
+		fmt.Fprintf(&text, "when %s\n", e.step.When)
+	}
 	for _, attr := range slices.SortedFunc(slices.Values(config.InOrder(e.slot.block.Args)), byName) {
+		if attr.Name == "once" {
+			// Adding it to a step that has run must not make that another step.
+			continue
+		}
 		if arg, ok := e.arguments[attr.Name]; slices.Contains(e.unknown, attr) {
 			fmt.Fprintf(&text, "%s from %s\n", attr.Name, e.own.Identity(attr.Expr))
 			for _, ref := range e.needs([]*hcl.Attribute{attr}) {

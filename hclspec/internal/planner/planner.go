@@ -119,11 +119,13 @@ func (p *Planner) check(in *instance) {
 	p.diags.Add(in.plan.Address, p.identify(in))
 	for _, destroy := range []bool{false, true} {
 		slots, diags := p.slots(in, destroy)
+		var all []*evaluation
 		for _, s := range slots {
 			e := p.evaluate(s, nil)
-			diags = slices.Concat(diags, e.diags, e.lint())
+			all = append(all, e)
+			diags = slices.Concat(diags, e.diags, e.lint(), e.checkSource())
 		}
-		p.diags.Add(in.plan.Address, diags)
+		p.diags.Add(in.plan.Address, slices.Concat(diags, checkOnChange(all)))
 	}
 }
 
@@ -135,13 +137,15 @@ func (p *Planner) build(in *instance) *plan.Instance {
 	in.built = true
 	slots, diags := p.slots(in, p.opts.Destroy)
 	diags = slices.Concat(p.identify(in), diags)
+	var all []*evaluation
 	for _, s := range slots {
 		e := p.evaluate(s, nil)
+		all = append(all, e)
 		s.files = e.localFiles()
 		in.plan.Steps = append(in.plan.Steps, e.planned())
-		diags = diag.Merge(diags, slices.Concat(e.diags, e.lint()))
+		diags = diag.Merge(diags, slices.Concat(e.diags, e.lint(), e.checkSource()))
 	}
-	p.diags.Add(in.plan.Address, diags)
+	p.diags.Add(in.plan.Address, diag.Merge(diags, checkOnChange(all)))
 	p.locateRecord(in)
 	return in.plan
 }

@@ -57,7 +57,7 @@ func (p *Planner) evaluate(s *slot, known eval.Captures) *evaluation {
 		step.Disabled, e.unknown = true, nil
 		return e
 	}
-	step.Capture, step.ContinueOnFailure = s.capture, s.block.ContinueOnFailure
+	step.Capture, step.ContinueOnFailure, step.When = s.capture, s.block.ContinueOnFailure, s.block.When
 	e.connect()
 
 	block := steps.Block{DeclRange: s.block.DeclRange, Args: map[string]steps.Arg{}}
@@ -68,6 +68,7 @@ func (p *Planner) evaluate(s *slot, known eval.Captures) *evaluation {
 		}
 	}
 	e.report(e.withoutFollowUps(steps.Fill(step, block)))
+	e.report(e.checkTurn())
 	if !p.eval.Checking {
 		e.display()
 	}

@@ -1,10 +1,12 @@
 package steps
 
 import (
+	"slices"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
 
+	"tfprov/hclspec/internal/sensitive"
 	"tfprov/hclspec/plan"
 )
 
@@ -14,6 +16,7 @@ const mostRepeats = 1_000_000
 // already has its Kind, Capture, Connection and Reconnect.
 func Fill(step *plan.Step, block Block) hcl.Diagnostics {
 	r := &reader{Block: block}
+	step.Once, step.OnChange, step.Triggers = r.flag("once"), r.onChange(), r.triggers()
 	step.Timeout = r.duration("timeout", 0)
 	step.MaxRetries = r.whole("max_retries", 0, mostRepeats)
 	step.RetryDelay = r.duration("retry_delay", 2*time.Second)
@@ -39,6 +42,29 @@ func Fill(step *plan.Step, block Block) hcl.Diagnostics {
 		step.Wait = r.wait(windows)
 	}
 	return r.diags
+}
+
+func (r *reader) onChange() []string {
+	if _, ok := r.value("on_change"); !ok {
+		return nil
+	}
+	names := []string{}
+	for _, name := range r.nonEmptyTexts("on_change") {
+		if slices.Contains(names, name) {
+			r.invalid("on_change", "%q is listed twice. Remove one, or correct it.", name)
+			continue
+		}
+		names = append(names, name)
+	}
+	return names
+}
+
+func (r *reader) triggers() string {
+	value, ok := r.value("triggers")
+	if !ok {
+		return ""
+	}
+	return sensitive.Reveal(value)
 }
 
 func (r *reader) reboot() *plan.Reboot {

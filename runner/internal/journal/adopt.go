@@ -4,14 +4,16 @@ import (
 	"context"
 	"fmt"
 
+	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/record"
 )
 
 // UnreadForAdoption returns the place of a step that is neither read nor at the
 // address of one that is, or nil.
 func (j *Journal) UnreadForAdoption() *Place {
-	for _, subject := range j.subjects {
-		if p := j.placeOf(subject.Place); p != nil && j.standIn(p) == nil {
+	for i, subject := range j.subjects {
+		isAdopted := j.config.Instance.Steps[i].When != plan.WhenFailure
+		if p := j.placeOf(subject.Place); p != nil && isAdopted && j.standIn(p) == nil {
 			return p
 		}
 	}
@@ -35,7 +37,8 @@ func (j *Journal) standIn(p *Place) *Place {
 // Adopt records every step as done. It fails, and writes nothing, if a step's files cannot be read.
 func (j *Journal) Adopt(ctx context.Context) error {
 	in := j.config.Instance
-	j.Begin(nil)
+	j.Begin(ctx, nil)
+	j.state.Lasting.Owed = nil
 	for i, step := range in.Steps {
 		digest, err := j.config.Fingerprints.Step(ctx, step)
 		if err != nil {
@@ -43,7 +46,8 @@ func (j *Journal) Adopt(ctx context.Context) error {
 		}
 		r := j.state
 		entry := record.Step{ID: r.HashID(j.subjects[i].ID), Hash: r.Hash(digest), State: record.Done, Captures: r.Captures(in, step, j.config.Captured)}
-		if p := j.placeOf(j.subjects[i].Place); p != nil {
+		entry.Passed = step.When == plan.WhenFailure
+		if p := j.placeOf(j.subjects[i].Place); p != nil && !entry.Passed {
 			entry.Login = r.AddLogin(p.found.Account, j.standIn(p).host)
 			if !p.Seen() {
 				j.config.Report.WarnOnce(fmt.Sprintf("The connection of step %d takes no login. It is taken to have led to the machine "+

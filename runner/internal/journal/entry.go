@@ -15,9 +15,12 @@ import (
 // Entry is one step's part of the record. Without a record, it does nothing.
 type Entry struct {
 	journal *Journal
+	index   int
 	id      record.ID
 	written *plan.Step
 	last    bool
+	// afterFailure is set if the instance had failed before the step's turn.
+	afterFailure bool
 	// digest waits for the step's fingerprint. That is of what was sent only if sourceHeld.
 	digest     func() string
 	sourceHeld func() bool
@@ -25,6 +28,8 @@ type Entry struct {
 	place, reconnect *Place
 
 	fetched []string
+	// incurred are the steps, by index, that only MayChange has made due so far.
+	incurred []int
 	// unsure is set if a script may not have run to its end, and proof may yet show that it has.
 	unsure bool
 	proof  Proof
@@ -36,7 +41,7 @@ type Proof func(context.Context, transport.Host) bool
 // Entry returns the entry of step i, counted from 0, which is about to run as
 // resolved. The caller must call [Entry.Close].
 func (j *Journal) Entry(ctx context.Context, i int, resolved *plan.Step) *Entry {
-	e := &Entry{journal: j, id: j.subjects[i].ID, written: j.config.Instance.Steps[i], last: i == len(j.subjects)-1}
+	e := &Entry{journal: j, index: i, id: j.subjects[i].ID, written: j.config.Instance.Steps[i], last: i == len(j.subjects)-1, afterFailure: j.stopped}
 	j.entry = e
 	if !e.IsKept() {
 		return e
@@ -116,9 +121,76 @@ func (j *Journal) settleDoubts(ctx context.Context, p *Place, host transport.Hos
 		e.unsure = !proof(ctx, host)
 		if entry := e.Recorded(); !e.unsure && entry.State == record.Unsure {
 			entry.State = record.Done
-			j.put(ctx, entry)
+			e.put(ctx, entry)
 		}
 	}
+}
+
+// Start notes that the step is about to run.
+func (e *Entry) Start(ctx context.Context) {
+	j := e.journal
+	if !e.IsKept() {
+		return
+	}
+	if e.afterFailure && !j.state.Undone {
+		j.lastingChanged = true
+		j.revise(ctx, func() { j.state.Undone = true })
+	}
+	if !e.written.Once || e.written.Pending == nil {
+		return
+	}
+	// A success with other captured values must not pass for this one's, should it fail.
+	if w := j.work(ctx, e.index, e.digest()); !j.state.Lasting.IsDone(w) {
+		j.revise(ctx, func() { j.state.Lasting = j.state.Lasting.WithoutMarksFor(w) })
+	}
+}
+
+// Pass records that the step had no cause to run. A step that follows a failure
+// is then no longer owed, since there was none.
+func (e *Entry) Pass(ctx context.Context) {
+	if !e.IsKept() || e.journal.refetching {
+		return
+	}
+	entry := e.at(record.Done, transport.Boot{})
+	entry.Passed, entry.Login = true, 0
+	e.finish(ctx, entry)
+}
+
+// put makes an entry part of the state.
+func (e *Entry) put(ctx context.Context, entry record.Step) {
+	j := e.journal
+	before := j.state.Lasting
+	j.state = e.with(ctx, entry, j.allRan)
+	j.paid[e.index] = j.paid[e.index] || e.pays(entry)
+	if after := j.state.Lasting; len(after.Once) != len(before.Once) || len(after.Owed) != len(before.Owed) {
+		j.lastingChanged = true
+	}
+	j.store(ctx)
+}
+
+// with returns the next revision of the state, in which the step has an entry.
+func (e *Entry) with(ctx context.Context, entry record.Step, allRan bool) *record.Record {
+	next := e.journal.state.Clone()
+	next.Revision++
+	if !e.afterFailure {
+		next.Put(entry)
+	}
+	if allRan {
+		next.Finished = next.FirstUnsure() < 0
+	}
+	if e.pays(entry) {
+		next.Lasting = next.Lasting.WithoutDebt(e.id)
+	}
+	// The hash is another if the step's files changed under it.
+	if e.written.Once && entry.State == record.Done && !entry.Passed && entry.Hash == next.Hash(e.digest()) {
+		next.Lasting = next.Lasting.WithDone(e.journal.work(ctx, e.index, e.digest()), next.Salt)
+	}
+	return next
+}
+
+// pays reports whether an entry ends any debt of its step.
+func (e *Entry) pays(entry record.Step) bool {
+	return entry.State == record.Done && !e.journal.refetching && (!entry.Passed || e.written.When == plan.WhenFailure)
 }
 
 // Set records how far the step has got, and the boot that it is to leave.
@@ -129,8 +201,13 @@ func (e *Entry) Set(ctx context.Context, state record.State, boot transport.Boot
 	if e.unsure && state == record.Done {
 		state = record.Unsure
 	}
+	e.finish(ctx, e.at(state, boot))
+}
+
+// finish is put for the step whose turn it is, which may complete the instance.
+func (e *Entry) finish(ctx context.Context, entry record.Step) {
 	j := e.journal
-	j.allRan = e.completes(state)
+	j.allRan = e.completes(entry.State)
 	var offered [][]byte
 	if e.place != nil {
 		offered = e.place.offered
@@ -139,7 +216,7 @@ func (e *Entry) Set(ctx context.Context, state record.State, boot transport.Boot
 		// That spares End a write of its own.
 		j.state.Ended = now()
 	}
-	j.put(ctx, e.at(state, boot))
+	e.put(ctx, entry)
 	if j.state.Finished && offered != nil && bytes.Equal(offered[0], j.copyFor(e.place, j.state)) {
 		e.place.finished = true
 	}
@@ -147,7 +224,7 @@ func (e *Entry) Set(ctx context.Context, state record.State, boot transport.Boot
 
 // completes reports whether the instance has succeeded once the step is in a state.
 func (e *Entry) completes(state record.State) bool {
-	return e.last && !e.journal.refetching && (state == record.Done || state == record.Unsure)
+	return e.last && !e.afterFailure && !e.journal.refetching && (state == record.Done || state == record.Unsure)
 }
 
 // Withdraw says that the step's script has not succeeded, and will not.
@@ -157,20 +234,20 @@ func (e *Entry) Withdraw(ctx context.Context) {
 	}
 	e.place.offered = nil
 	if entry := e.Recorded(); entry.State.UnderWay() {
-		e.journal.put(ctx, entry.AsFailed())
+		e.put(ctx, entry.AsFailed())
 	}
 }
 
 // Offer returns the records that a script on host may store by itself as it
 // succeeds or fails, each nil if there is no need.
-func (e *Entry) Offer(host transport.Host, state record.State, boot transport.Boot) (success, failure []byte) {
+func (e *Entry) Offer(ctx context.Context, host transport.Host, state record.State, boot transport.Boot) (success, failure []byte) {
 	j := e.journal
 	if !e.IsKept() || e.unsure || e.place.login == nil || e.place.login() != host {
 		return nil, nil
 	}
-	success = j.copyFor(e.place, j.with(e.at(state, boot), e.completes(state)))
+	success = j.copyFor(e.place, e.with(ctx, e.at(state, boot), e.completes(state)))
 	if now := e.Recorded(); now.State == record.Started {
-		failure = j.copyFor(e.place, j.with(now.AsFailed(), false))
+		failure = j.copyFor(e.place, e.with(ctx, now.AsFailed(), false))
 	}
 	e.place.offered = [][]byte{success, failure}
 	return success, failure
@@ -209,10 +286,10 @@ func (e *Entry) at(state record.State, boot transport.Boot) record.Step {
 		ID: r.HashID(e.id), Hash: r.Hash(digest), State: state, Fetched: e.fetched,
 		Captures: r.Captures(j.config.Instance, e.written, j.config.Captured),
 	}
-	switch {
+	switch witness := j.witness(e.place); {
 	case e.place == nil:
-	case e.place.host != "":
-		entry.Login = r.AddLogin(e.place.found.Account, e.place.host)
+	case witness != nil && (e.place.Seen() || state == record.Done):
+		entry.Login = r.AddLogin(e.place.found.Account, witness.host)
 	default:
 		// A resumed step may have reached its host through the reconnect block alone.
 		entry.Login = e.Recorded().Login

@@ -22,7 +22,9 @@ type Config struct {
 	// Destroy makes the journal remove the record.
 	Destroy bool
 	// Adopt is set if the steps are to be recorded, and not run.
-	Adopt        bool
+	Adopt bool
+	// ReadOnly keeps the journal from ever writing.
+	ReadOnly     bool
 	Fingerprints *record.Fingerprinter
 	// Captured returns a value that this run has captured.
 	Captured func(plan.CaptureRef) (string, bool)
@@ -55,6 +57,16 @@ type Journal struct {
 	allRan bool
 	// refetching is set by BeginRefetch.
 	refetching bool
+	// stopped is set once the instance has failed.
+	stopped bool
+
+	// digests holds the fingerprints that steps with "once" have needed, by index.
+	digests map[int]string
+	// paid holds the steps, by index, whose debts from earlier runs are settled.
+	paid map[int]bool
+	// mayBeReplaced holds the machines, by name, not heard from since a command ran elsewhere.
+	mayBeReplaced  map[string]bool
+	lastingChanged bool
 }
 
 type phase int
@@ -69,7 +81,7 @@ const (
 
 // New returns the journal of an instance. It has no place yet.
 func New(config Config) *Journal {
-	j := &Journal{config: config, run: newName()}
+	j := &Journal{config: config, run: newName(), digests: map[int]string{}, paid: map[int]bool{}, mayBeReplaced: map[string]bool{}}
 	for _, id := range record.Identify(config.Instance.Steps) {
 		j.subjects = append(j.subjects, record.Subject{ID: id})
 	}
@@ -98,10 +110,10 @@ func (j *Journal) Foresee(i int, step *plan.Step) {
 }
 
 // OpenLocal makes the working directory the record's place, and locks it there
-// unless readOnly is set. It fails only with [record.ErrLocked].
-func (j *Journal) OpenLocal(readOnly bool) error {
+// unless the journal is read-only. It fails only with [record.ErrLocked].
+func (j *Journal) OpenLocal() error {
 	nothingToKeep := len(j.subjects) == 0 && record.ReadLocal(j.Name()) == nil
-	if !readOnly && !nothingToKeep {
+	if !j.config.ReadOnly && !nothingToKeep {
 		var err error
 		j.local, err = record.OpenLocal(j.Name())
 		if errors.Is(err, record.ErrLocked) {
@@ -145,8 +157,11 @@ func (j *Journal) IsDone(kept *record.Record, i int) bool {
 	return kept.Step(j.subjects[i].ID).State == record.Done
 }
 
+// Recorded returns what the record that the run builds on says of step i.
+func (j *Journal) Recorded(i int) record.Step { return j.state.Step(j.subjects[i].ID) }
+
 // Begin builds on a kept record, or starts an unfinished one if that is nil.
-func (j *Journal) Begin(kept *record.Record) {
+func (j *Journal) Begin(ctx context.Context, kept *record.Record) {
 	j.phase, j.refetching = begun, false
 	if j.config.Destroy {
 		return
@@ -156,8 +171,10 @@ func (j *Journal) Begin(kept *record.Record) {
 		state = kept.Clone()
 		j.resumedFrom = kept.Revision
 	}
+	// The kept copy knows only its own machine's marks, so what lasts is gathered anew.
+	state.Lasting = record.Lasting{}
 	if j.state != nil {
-		state.Revision = j.state.Revision
+		state.Revision, state.Lasting = j.state.Revision, j.state.Lasting
 	}
 	if !state.Finished {
 		state.Ended = time.Time{}
@@ -166,6 +183,7 @@ func (j *Journal) Begin(kept *record.Record) {
 	state.Revision++
 	j.state = state
 	j.nameHosts()
+	j.inherit(ctx)
 	if kept != nil && kept.Version == 1 {
 		j.tieToHosts()
 	}
@@ -173,8 +191,8 @@ func (j *Journal) Begin(kept *record.Record) {
 
 // BeginRefetch is Begin for downloads that are done, and run again for their files
 // alone. Whatever becomes of them, they stay done.
-func (j *Journal) BeginRefetch(kept *record.Record) {
-	j.Begin(kept)
+func (j *Journal) BeginRefetch(ctx context.Context, kept *record.Record) {
+	j.Begin(ctx, kept)
 	j.refetching = true
 	j.state.Ended = kept.Ended
 }
@@ -184,7 +202,7 @@ func (j *Journal) BeginRefetch(kept *record.Record) {
 func (j *Journal) Upgrade(ctx context.Context, kept *record.Record) {
 	first := j.places[0].facts
 	if kept.Version == 1 && (len(j.places) > 1 || record.MachineOf(first) != first.MachineID) {
-		j.Begin(kept)
+		j.Begin(ctx, kept)
 		j.Mark(ctx)
 	}
 }
@@ -202,7 +220,7 @@ func (j *Journal) tieToHosts() {
 // Mark starts the writing. It is called as late as can be, so that a run which
 // cannot reach the host of its first step leaves the record as it was.
 func (j *Journal) Mark(ctx context.Context) {
-	if j.phase == begun {
+	if j.phase == begun && !j.config.ReadOnly {
 		j.phase = writing
 		j.store(ctx)
 	}
@@ -214,22 +232,22 @@ func (j *Journal) Marked() bool { return j.phase == writing }
 // Removes reports whether the journal is that of a destroy run.
 func (j *Journal) Removes() bool { return j.config.Destroy }
 
-// put makes an entry part of the state.
-func (j *Journal) put(ctx context.Context, entry record.Step) {
-	j.state = j.with(entry, j.allRan)
+// Stop notes that the instance has failed. The steps that still run get no entry.
+func (j *Journal) Stop() { j.stopped = true }
+
+// revise stores the next revision of the state, which change makes of it.
+func (j *Journal) revise(ctx context.Context, change func()) {
+	j.state.Revision++
+	change()
 	j.store(ctx)
 }
 
-// with returns the next revision of the state, in which a step has this entry.
-func (j *Journal) with(entry record.Step, allRan bool) *record.Record {
-	next := j.state.Clone()
-	next.Revision++
-	next.Put(entry)
-	if allRan {
-		next.Finished = next.FirstUnsure() < 0
-	}
-	return next
-}
+// LastingChanged reports whether a mark, a debt's payment or Undone may not have
+// reached any host. Losing those costs more than a repeat of the run.
+func (j *Journal) LastingChanged() bool { return j.lastingChanged }
+
+// LastingStored notes that a host has answered since the last change.
+func (j *Journal) LastingStored() { j.lastingChanged = false }
 
 // store sends the state to the places that have a login. The next login to any other catches up.
 func (j *Journal) store(ctx context.Context) {
@@ -251,10 +269,11 @@ func (j *Journal) store(ctx context.Context) {
 // copyFor returns a state as a place holds it.
 func (j *Journal) copyFor(p *Place, state *record.Record) []byte {
 	if state == nil {
-		return nil
+		return j.destroyed(p)
 	}
 	own := *state
 	own.Machine, own.Host, own.Origin = state.Hash(record.MachineOf(p.facts)), p.host, j.originName
+	own.Lasting = state.Lasting.On(p.host)
 	return own.Encode()
 }
 

@@ -68,3 +68,11 @@ func (j *Journal) findOrigin(p *Place) {
 
 // HasOrigin reports whether the first place, or one that answers for it, has been read.
 func (j *Journal) HasOrigin() bool { return j.origin != nil }
+
+// UnreadOrigin returns the first place, or nil if [Journal.HasOrigin].
+func (j *Journal) UnreadOrigin() *Place {
+	if j.HasOrigin() {
+		return nil
+	}
+	return j.places[0]
+}

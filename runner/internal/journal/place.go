@@ -37,6 +37,8 @@ type Place struct {
 	// settled is set if the place is known to have the latest state, and finished
 	// if it is known to have one that says so.
 	settled, finished bool
+	// inherited is set once the state has what lasts of the copy that was found.
+	inherited bool
 }
 
 // Conn returns a connection that leads to the place.
@@ -98,6 +100,8 @@ func (p *Place) see(facts transport.Facts) {
 	if facts.Record != nil {
 		p.found.Copy, p.unreadable = record.Decode(facts.Record)
 	}
+	p.found.Outdated, _ = record.Decode(facts.Outdated)
+	p.found.Other, _ = record.Decode(facts.Other)
 }
 
 func (p *Place) store(ctx context.Context, data []byte) {
@@ -133,6 +137,8 @@ func (j *Journal) LoggedIn(ctx context.Context, conn *plan.Connection, login fun
 	if j.state != nil {
 		j.checkMachine(p, before, stored)
 		j.nameHosts()
+		j.inherit(ctx)
+		j.Checked(conn)
 		j.settleDoubts(ctx, p, host)
 	}
 	wanted := j.copyFor(p, j.state)
@@ -165,7 +171,11 @@ func (j *Journal) checkAlone(p *Place, facts transport.Facts, stored *record.Rec
 // script may give a machine a new ID, and a reboot a whole new system.
 func (j *Journal) checkMachine(p *Place, before transport.Facts, stored *record.Record) {
 	sameDisk := stored != nil && stored.Run == j.run
-	if p.host == "" || record.MachineOf(before) == record.MachineOf(p.facts) || sameDisk || p.rebooting {
+	if p.host == "" || record.MachineOf(before) == record.MachineOf(p.facts) || sameDisk {
+		return
+	}
+	j.state.Lasting = j.state.Lasting.WithoutHost(p.host)
+	if p.rebooting {
 		return
 	}
 	ranThere := func(s record.Step) bool { return s.Login != 0 && j.state.Logins[s.Login-1].Host == p.host }
@@ -183,19 +193,15 @@ func (j *Journal) nameHosts() {
 		}
 	}
 	for _, p := range j.Places() {
-		if !p.found.Seen {
-			continue
-		}
-		if p.host == "" {
+		if p.Seen() && p.host == "" {
 			p.host = j.nameFor(p)
 		}
-		j.state.AddLogin(p.found.Account, p.host)
-		if j.state.Lasting == nil && p.found.Copy.MadeOn(p.found.Facts) {
-			j.state.Lasting = p.found.Copy.Lasting
-		}
 	}
-	if j.local != nil && j.state.Lasting == nil && j.places[0].found.Copy != nil {
-		j.state.Lasting = j.places[0].found.Copy.Lasting
+	for _, p := range j.Places() {
+		// A closed way in stays listed, so that later runs know where it led.
+		if witness := j.witness(p); witness != nil {
+			j.state.AddLogin(p.found.Account, witness.host)
+		}
 	}
 }
 
@@ -219,6 +225,7 @@ func (j *Journal) Confirm(p *Place) {
 	if j.phase != writing || !p.Seen() {
 		return
 	}
+	j.LastingStored()
 	for _, other := range j.places {
 		if j.SameHome(p, other) {
 			other.settled = true

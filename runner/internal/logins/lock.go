@@ -105,9 +105,9 @@ func (l *Logins) awaitLock(ctx context.Context, busy error, first bool) error {
 }
 
 // OpenLocal locks the record of an instance that has no host.
-func (l *Logins) OpenLocal(ctx context.Context, readOnly bool) error {
+func (l *Logins) OpenLocal(ctx context.Context) error {
 	for {
-		busy := l.config.Journal.OpenLocal(readOnly)
+		busy := l.config.Journal.OpenLocal()
 		if busy == nil {
 			return nil
 		}

@@ -28,6 +28,8 @@ type Config struct {
 	Report      Reporter
 	Journal     *journal.Journal
 	LockTimeout time.Duration
+	// ReadOnly logins lock nothing, and leave nothing on a host.
+	ReadOnly bool
 }
 
 // Logins is for one goroutine.
@@ -56,14 +58,14 @@ type member struct {
 func New(config Config) *Logins {
 	return &Logins{
 		config: config,
-		login:  transport.Login{Holder: session.NewID(), Warn: config.Report.WarnOnce},
+		login:  transport.Login{Holder: session.NewID(), Warn: config.Report.WarnOnce, ReadOnly: config.ReadOnly},
 		lock:   newLockWait(config.LockTimeout, config.Report),
 	}
 }
 
-// UseRecord makes every login read the record, and lock it unless readOnly is set.
-func (l *Logins) UseRecord(readOnly bool) {
-	l.login.Record, l.login.ReadOnly = l.config.Journal.Name(), readOnly
+// UseRecord makes every login read the record, and lock it unless they are read-only.
+func (l *Logins) UseRecord() {
+	l.login.Record = l.config.Journal.Name()
 	l.login.IsForeign = record.IsForeign
 }
 
@@ -106,15 +108,22 @@ func (l *Logins) Begin(ctx context.Context, conn *plan.Connection) *session.Sess
 
 // BeginLocal gets ready for a step that has no connection.
 func (l *Logins) BeginLocal(ctx context.Context) {
-	first := !l.config.Journal.Marked()
-	l.config.Journal.Mark(ctx)
-	if !first || l.latest == nil {
+	j := l.config.Journal
+	first := !j.Marked()
+	j.Mark(ctx)
+	if l.latest == nil || !first && !j.LastingChanged() {
 		return
 	}
-	l.handOver(ctx, l.latest)
-	// A remote step waits for the mark by itself, but a local one would not.
-	if host := l.latest.session.Current(); host != nil {
-		_, _ = host.Status(ctx)
+	if first {
+		l.handOver(ctx, l.latest)
+	}
+	// A remote step waits for the record by itself, but a local one would not.
+	host := l.latest.session.Current()
+	if host == nil {
+		return
+	}
+	if _, err := host.Status(ctx); err == nil {
+		j.LastingStored()
 	}
 }
 

@@ -166,7 +166,7 @@ func (l *Logins) Close(ctx context.Context) {
 	unconfirmed := l.logOut(ctx, l.latest) != nil
 	place := l.latest.place
 	// A login that did not end in good order has also left its files and its lock.
-	if place != nil && (j.LacksSuccess(place) || unconfirmed && j.Succeeded()) {
+	if place != nil && (j.LacksSuccess(place) || unconfirmed && j.Succeeded() || j.LastingChanged()) {
 		l.insist(ctx, l.latest)
 	}
 }

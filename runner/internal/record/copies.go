@@ -53,14 +53,19 @@ func MayBeRebooting(places []*Place, steps []Subject) bool {
 	if r == nil || !r.MayBeLive() {
 		return false
 	}
-	next := slices.IndexFunc(r.Steps, func(s Step) bool { return s.State.UnderWay() })
-	if next < 0 {
-		next = len(r.Steps)
-	}
+	next := r.next()
 	if next >= len(steps) || steps[next].Place == nil || steps[next].Place.Seen {
 		return false
 	}
 	return slices.ContainsFunc(r.Logins, func(login Login) bool { return login == r.login(steps[next].Place.Account, login.Host) })
+}
+
+// next returns the step, counted from 0, at which an unfinished run was last seen.
+func (r *Record) next() int {
+	if i := slices.IndexFunc(r.Steps, func(s Step) bool { return s.State.UnderWay() }); i >= 0 {
+		return i
+	}
+	return len(r.Steps)
 }
 
 // checkHosts returns a verdict, and false, unless the host that each step reaches

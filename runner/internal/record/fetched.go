@@ -40,12 +40,11 @@ func (r *Record) FetchedTo(file *plan.File, entry Step) string {
 
 // stillHere reports whether this machine has what a recorded download delivered.
 func (r *Record) stillHere(file *plan.File, entry Step) bool {
-	info, err := os.Stat(file.Destination)
-	switch {
-	case err != nil:
+	if entry.Fetched == nil {
+		return SeemsFetched(file)
+	}
+	if _, err := os.Stat(file.Destination); err != nil {
 		return false
-	case entry.Fetched == nil:
-		return !info.IsDir() || seemsFetchedInto(file)
 	}
 	missing := map[string]bool{}
 	for _, hash := range entry.Fetched {
@@ -72,7 +71,12 @@ func (r *Record) tickOff(destination, folder string, missing map[string]bool) {
 	}
 }
 
-// seemsFetchedInto judges a destination folder for an entry that lists no paths.
+// SeemsFetched judges the destination of a download whose paths are not known.
+func SeemsFetched(file *plan.File) bool {
+	info, err := os.Stat(file.Destination)
+	return err == nil && (!info.IsDir() || seemsFetchedInto(file))
+}
+
 func seemsFetchedInto(file *plan.File) bool {
 	name := file.Source[strings.LastIndexAny(file.Source, `/\`)+1:]
 	if name != "" {

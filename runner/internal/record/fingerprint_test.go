@@ -101,10 +101,12 @@ var (
 	samples = map[kinds.Type][2]string{
 		kinds.Text: {`"a"`, `"b"`}, kinds.Flag: {"true", "false"}, kinds.Number: {"1", "2"}, kinds.Duration: {`"1s"`, `"2s"`},
 		kinds.Texts: {`["a"]`, `["a", "b"]`}, kinds.Codes: {"[3]", "[4]"}, kinds.Mapping: {`{ A = "a" }`, `{ A = "b" }`},
+		kinds.Anything: {"1", `["1"]`},
 	}
 	exceptions = map[string][2]string{
-		"on_failure": {"fail", "continue"}, "when": {"create", "create"}, "reboot": {"true", `"if_required"`},
+		"on_failure": {"fail", "continue"}, "when": {"failure", "always"}, "reboot": {"true", `"if_required"`},
 		"permissions": {`"0600"`, `"preserve"`}, "direction": {`"upload"`, `"download"`},
+		"on_change": {"null", "[]"}, "validate_command": {`"a %s"`, `"b %s"`},
 	}
 )
 
@@ -118,6 +120,8 @@ func leastFor(kind plan.Kind, name string) arguments {
 		least["command"] = `"x"`
 	case kind == plan.KindFile && name == "content":
 		least["destination"] = `"x"`
+	case name == "purge":
+		least["source"], least["destination"] = `"tree/"`, `"x"`
 	case kind == plan.KindFile:
 		least["source"], least["destination"] = `"a"`, `"x"`
 	}

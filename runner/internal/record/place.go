@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -34,6 +35,16 @@ type Place struct {
 	Facts transport.Facts
 	// Copy is nil if the place has no record that can be read.
 	Copy *Record
+	// Outdated and Other are as in [transport.Facts], or nil.
+	Outdated, Other *Record
+}
+
+// Remembered returns the record whose [Lasting] holds for the place, or nil.
+func (p *Place) Remembered() *Record {
+	if r := cmp.Or(p.Copy, p.Outdated); r.MadeOn(p.Facts) {
+		return r
+	}
+	return nil
 }
 
 // MachineOf tells a machine from others: by its ID, or failing that by its host key.
@@ -71,7 +82,16 @@ func OriginOf(p *Place) string {
 	if p.Copy.MadeOn(p.Facts) && p.Copy.Origin != "" {
 		return p.Copy.Origin
 	}
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(MachineOf(p.Facts))))[:originLength]
+	return originFor(p.Facts)
+}
+
+func originFor(facts transport.Facts) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(MachineOf(facts))))[:originLength]
+}
+
+// BeganOn reports whether a login's machine was the first of the run that wrote the record.
+func (r *Record) BeganOn(facts transport.Facts) bool {
+	return r.Origin == "" || r.Origin == originFor(facts)
 }
 
 // AnswersFor reports whether the place is on the machine to which a closed one used to lead.

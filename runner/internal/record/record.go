@@ -48,8 +48,8 @@ type Record struct {
 	Undone bool    `json:"undone,omitempty"`
 	Logins []Login `json:"logins,omitempty"`
 	// Steps are those reached so far, in order.
-	Steps   []Step   `json:"steps"`
-	Lasting *Lasting `json:"lasting,omitempty"`
+	Steps   []Step  `json:"steps"`
+	Lasting Lasting `json:"lasting,omitzero"`
 }
 
 // Login is a way in that a run has used, and the machine that it led to.
@@ -67,6 +67,8 @@ type Step struct {
 	ID    string `json:"id,omitempty"`
 	Hash  string `json:"hash"`
 	State State  `json:"state"`
+	// Passed is set beside Done for a step that had no cause to run.
+	Passed bool `json:"passed,omitempty"`
 	// Login counts from 1 in [Record.Logins]. It is 0 for a step that is tied to no host.
 	Login int `json:"login,omitempty"`
 	// Captures are hashes of the values that it took from other instances.
@@ -75,15 +77,6 @@ type Step struct {
 	Boot []string `json:"boot,omitempty"`
 	// Fetched are hashes of the first local paths that a download delivered.
 	Fetched []string `json:"fetched,omitempty"`
-}
-
-// Lasting is what outlives a run that starts from the first step, so it has a salt of its own.
-type Lasting struct {
-	Salt string `json:"salt"`
-	// Once are hashes of a machine with the fingerprint of a step that must not run there again.
-	Once []string `json:"once,omitempty"`
-	// Owed are hashes of the identities of steps that a change has made due.
-	Owed []string `json:"owed,omitempty"`
 }
 
 // State is how far a step got.
@@ -141,14 +134,18 @@ func New(in *plan.Instance) *Record {
 }
 
 // Hash returns the salted hash of a value.
-func (r *Record) Hash(value string) string {
-	mac := hmac.New(sha256.New, []byte(r.Salt))
+func (r *Record) Hash(value string) string { return hashWith(r.Salt, value) }
+
+func hashWith(salt, value string) string {
+	mac := hmac.New(sha256.New, []byte(salt))
 	mac.Write([]byte(value))
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
+const shortHashLength = 12
+
 // shortHash is for values that need only be told from a few others.
-func (r *Record) shortHash(value string) string { return r.Hash(value)[:12] }
+func (r *Record) shortHash(value string) string { return r.Hash(value)[:shortHashLength] }
 
 // HashID returns a step's identity as [Step.ID] holds it.
 func (r *Record) HashID(id ID) string { return r.shortHash(string(id)) }
@@ -184,20 +181,39 @@ func (r *Record) Put(s Step) {
 	r.Steps = append(r.Steps, s)
 }
 
-// Captures returns the sorted hashes of the values, as far as they are known,
-// that a step takes from other instances.
-func (r *Record) Captures(in *plan.Instance, step *plan.Step, captured func(plan.CaptureRef) (string, bool)) []string {
+// TakenValues returns the values, as far as they are known, that a step takes from other instances.
+func TakenValues(in *plan.Instance, step *plan.Step, captured func(plan.CaptureRef) (string, bool)) (values []string) {
 	if step.Pending == nil {
 		return nil
 	}
-	var hashes []string
 	for _, ref := range step.Pending.Needs {
 		if value, known := captured(ref); known && ref.Instance != in {
-			hashes = append(hashes, r.Hash(fmt.Sprintf("%q %q %q", ref.Instance.Address, ref.Name, value)))
+			values = append(values, fmt.Sprintf("%q %q %q", ref.Instance.Address, ref.Name, value))
 		}
+	}
+	return values
+}
+
+// Captures returns [Step.Captures] for a step.
+func (r *Record) Captures(in *plan.Instance, step *plan.Step, captured func(plan.CaptureRef) (string, bool)) []string {
+	return hashValues(r.Salt, TakenValues(in, step, captured))
+}
+
+func hashValues(salt string, values []string) (hashes []string) {
+	for _, value := range values {
+		hashes = append(hashes, hashWith(salt, value))
 	}
 	slices.Sort(hashes)
 	return hashes
+}
+
+// holdsValues reports whether each value is among the sorted hashes. A value that
+// was not captured again comes from an instance that is unchanged.
+func holdsValues(salt string, hashes, values []string) bool {
+	return !slices.ContainsFunc(values, func(value string) bool {
+		_, found := slices.BinarySearch(hashes, hashWith(salt, value))
+		return !found
+	})
 }
 
 // FirstUnsure returns the index of the first step in state Unsure, or -1.

@@ -3,7 +3,6 @@ package record
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"tfprov/hclspec/plan"
 )
@@ -70,12 +69,15 @@ func (f *Fingerprinter) Judge(ctx context.Context, q Question) Verdict {
 			kept.Steps[i] = kept.Steps[i].AsFailed()
 		case change != "":
 			return Verdict{Reason: fmt.Sprintf("step %d %s", i+1, change)}
-		case subject.Download != nil && entry.State == Done && !q.Fetched && !stored.stillHere(subject.Download, entry):
+		case subject.Download != nil && entry.State == Done && !entry.Passed && !q.Fetched && !stored.stillHere(subject.Download, entry):
 			verdict.Fetch = append(verdict.Fetch, i)
 		}
 	}
 	if doubt, shown := kept.checkHosts(q); !shown {
 		return doubt
+	}
+	if owed := firstOwed(q); stored.Finished && owed >= 0 {
+		return Verdict{Reason: fmt.Sprintf("step %d is still owed", owed+1)}
 	}
 	verdict.Kept = kept
 	if stored.Finished {
@@ -90,8 +92,12 @@ func (r *Record) outdated(q Question) string {
 	switch {
 	case r.FirstUnsure() >= 0 && !q.Resume:
 		return fmt.Sprintf("step %d may not have run to its end", r.FirstUnsure()+1)
-	case !r.Finished && (!q.Resume || r.Undone):
+	case !r.Finished && !q.Resume:
 		return "the last run did not finish"
+	case !r.Finished && r.Undone:
+		return "the steps that followed the last run's failure may have undone earlier ones"
+	case r.mayBeUndoneUnseen(q):
+		return "the last run was cut off, and the steps that follow a failure may have undone earlier ones"
 	case r.Triggers != r.Hash(q.Instance.Triggers):
 		return "the triggers changed"
 	case len(r.Steps) > len(q.Steps):
@@ -100,6 +106,21 @@ func (r *Record) outdated(q Question) string {
 		return "a step was added"
 	}
 	return ""
+}
+
+// mayBeUndoneUnseen reports whether a run that has left no end in the record may
+// have gone on to a step that cleans up, and that no copy at hand would know of.
+func (r *Record) mayBeUndoneUnseen(q Question) bool {
+	if !r.MayBeLive() {
+		return false
+	}
+	for i := r.next() + 1; i < len(q.Steps); i++ {
+		place := q.Steps[i].Place
+		if q.Instance.Steps[i].When != plan.WhenNoFailure && (place == nil || !place.Seen) {
+			return true
+		}
+	}
+	return false
 }
 
 // change says how step i differs from its entry, or returns "". The answer is not
@@ -113,11 +134,8 @@ func (f *Fingerprinter) change(ctx context.Context, stored *Record, i int, q Que
 	if stored.Hash(digest) != entry.Hash {
 		return "changed", step.File == nil || step.File.Source == "" || step.File.Download
 	}
-	// A value that was not captured again comes from an instance that is unchanged.
-	for _, now := range stored.Captures(q.Instance, step, q.Captured) {
-		if _, found := slices.BinarySearch(entry.Captures, now); !found {
-			return "uses a captured value that changed", true
-		}
+	if !holdsValues(stored.Salt, entry.Captures, TakenValues(q.Instance, step, q.Captured)) {
+		return "uses a captured value that changed", true
 	}
 	return "", true
 }

@@ -34,8 +34,12 @@ func runLocal(ctx context.Context, t try, x *plan.LocalExec) error {
 	if !t.step.SuppressOutput {
 		t.report.Send(executing)
 	}
+	t.entry.MayChange(ctx)
 	outcome := local.Run(ctx, command)
 	t.out.endCommand()
+	if _, never := outcome.(transport.NeverStarted); !never {
+		t.entry.Changed()
+	}
 	switch o := outcome.(type) {
 	case transport.NeverStarted:
 		return &failure.Error{Cause: "command did not start", Err: o.Err, Detail: fmt.Sprintf("%s: %s", what, o.Err)}

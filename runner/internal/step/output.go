@@ -86,6 +86,13 @@ func (o *output) keep() error {
 	return nil
 }
 
+// showCaptured prints what a step that has failed was to capture, which may say why.
+func (o *output) showCaptured() {
+	if capture := o.step.Capture; capture != nil && !capture.Sensitive && !o.captured.overflowed {
+		_, _ = o.captured.text.WriteTo(o.printed)
+	}
+}
+
 func (o *output) close() { _ = o.printed.Close() }
 
 func (o *output) last() []string {

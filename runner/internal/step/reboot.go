@@ -27,6 +27,8 @@ func rebootHost(ctx context.Context, t try) error {
 			return err
 		}
 	}
+	t.entry.MayChange(ctx)
+	t.entry.Changed()
 	t.entry.MayReboot()
 	t.entry.Set(ctx, record.Waiting, watch.Before())
 	switch {

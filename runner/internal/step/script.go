@@ -107,6 +107,9 @@ func (x *script) execute(ctx context.Context) (ended transport.Outcome, sent *tr
 		return nil
 	})
 	x.out.endCommand()
+	if err == nil {
+		x.entry.Changed()
+	}
 	lost, _ := ended.(transport.Lost)
 	stopped, wasStopped := errors.AsType[*session.StoppedError](lost.Err)
 	switch {
@@ -133,6 +136,7 @@ func (x *script) start(ctx context.Context, login transport.Host) (transport.Out
 	if err := x.prepare(ctx, login); err != nil {
 		return transport.NeverStarted{Err: err}, nil
 	}
+	x.entry.MayChange(ctx)
 	args := x.args
 	sent := &transport.Script{
 		ID: session.NewID(), Text: x.source.text, Interpreter: args.Interpreter, Args: args.Args, Environment: args.Environment,
@@ -143,7 +147,7 @@ func (x *script) start(ctx context.Context, login transport.Host) (transport.Out
 	}
 	sent.Stdout, sent.Stderr = x.out.writers()
 	if x.facts.Last {
-		sent.Record, sent.FailureRecord = x.entry.Offer(login, stateOnSuccess(x.facts, x.entry), x.watch.Before())
+		sent.Record, sent.FailureRecord = x.entry.Offer(ctx, login, stateOnSuccess(x.facts, x.entry), x.watch.Before())
 		sent.RecordCodes = slices.DeleteFunc(slices.Clone(args.ValidExitCodes), func(code int) bool { return slices.Contains(args.RebootExitCodes, code) })
 	}
 	run := func(ctx context.Context) transport.Outcome { return login.Run(ctx, sent) }

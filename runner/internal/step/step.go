@@ -9,6 +9,7 @@ import (
 
 	"tfprov/hclspec/plan"
 	"tfprov/hclspec/secret"
+	"tfprov/runner/event"
 	"tfprov/runner/internal/failure"
 	"tfprov/runner/internal/journal"
 	"tfprov/runner/internal/logins"
@@ -42,6 +43,8 @@ type Result struct {
 	LastLines []string
 	// Captured is nil unless the step has kept a value.
 	Captured *string
+	// Files is nil unless a file step has succeeded.
+	Files *event.FileChanges
 }
 
 // kinds holds the function that makes one try at each kind of step.
@@ -59,6 +62,8 @@ type try struct {
 	entry  *journal.Entry
 	report *report.Reporter
 	out    *output
+	// changes gathers what a transfer changes, over all tries.
+	changes *[]transport.Change
 	// host is nil for a local step.
 	host *host
 	// These are as in [Work].
@@ -67,10 +72,26 @@ type try struct {
 
 // Perform runs a step, and records its success.
 func Perform(ctx context.Context, w Work) Result {
+	w.Entry.Start(ctx)
+	var changes []transport.Change
+	result := tryOften(ctx, w, &changes)
+	w.Entry.Settle(ctx)
+	if result.Err != nil {
+		return result
+	}
+	if w.Step.Kind == plan.KindFile {
+		result.Files = count(changes)
+	}
+	w.Entry.Set(ctx, record.Done, transport.Boot{})
+	result.Err = pause(ctx, w.Report, w.Step.PauseAfter, "pause_after")
+	return result
+}
+
+func tryOften(ctx context.Context, w Work, changes *[]transport.Change) Result {
 	if err := pause(ctx, w.Report, w.Step.PauseBefore, "pause_before"); err != nil {
 		return Result{Err: err}
 	}
-	result := tryOnce(ctx, w)
+	result := tryOnce(ctx, w, changes)
 	for retry := 1; result.Err != nil; retry++ {
 		if retry > w.Step.MaxRetries || ctx.Err() != nil || !failure.IsRepeatable(result.Err) {
 			return result
@@ -79,10 +100,8 @@ func Perform(ctx context.Context, w Work) Result {
 		if err := pause(ctx, w.Report, w.Step.RetryDelay, "retry_delay"); err != nil {
 			return Result{Err: err, LastLines: result.LastLines}
 		}
-		result = tryOnce(ctx, w)
+		result = tryOnce(ctx, w, changes)
 	}
-	w.Entry.Set(ctx, record.Done, transport.Boot{})
-	result.Err = pause(ctx, w.Report, w.Step.PauseAfter, "pause_after")
 	return result
 }
 
@@ -95,7 +114,7 @@ func pause(ctx context.Context, r *report.Reporter, d time.Duration, argument st
 	return session.Sleep(ctx, d)
 }
 
-func tryOnce(ctx context.Context, w Work) Result {
+func tryOnce(ctx context.Context, w Work, changes *[]transport.Change) Result {
 	perform, known := kinds[w.Step.Kind]
 	if !known {
 		return Result{Err: failure.Unrepeatable(&failure.Error{Cause: "unknown step", Plain: true,
@@ -108,7 +127,7 @@ func tryOnce(ctx context.Context, w Work) Result {
 		defer cancel()
 	}
 	t := try{
-		step: w.Step, entry: w.Entry, report: w.Report, out: newOutput(w.Step, w.Secrets, w.Report),
+		step: w.Step, entry: w.Entry, report: w.Report, out: newOutput(w.Step, w.Secrets, w.Report), changes: changes,
 		failureGoesOn: w.FailureGoesOn, successIsFinal: w.SuccessIsFinal,
 	}
 	if conn := w.Step.Connection; conn != nil {
@@ -126,6 +145,9 @@ func tryOnce(ctx context.Context, w Work) Result {
 	}
 	if t.host != nil && t.host.session.State() < session.Unwatched {
 		w.Entry.HostSettled()
+	}
+	if err != nil {
+		t.out.showCaptured()
 	}
 	t.out.close()
 	return Result{Err: err, LastLines: t.out.last(), Captured: t.out.kept}

@@ -22,7 +22,10 @@ func transfer(ctx context.Context, t try) error {
 	} else if _, err := os.Stat(file.Source); file.Source != "" && err != nil {
 		return &failure.Error{Cause: "source missing", Err: err, Detail: "Cannot read the source: " + err.Error()}
 	}
-	job := &transport.Transfer{File: file, Progress: progress(t.report), Warn: t.report.Warn, Root: t.entry.DownloadRoot(file)}
+	job := &transport.Transfer{File: file, Progress: progress(t.report), Warn: t.report.Warn, Root: t.entry.DownloadRoot(file), Output: t.out.printed}
+	if t.entry.IsWatched() {
+		job.BeforeChange = func() { t.entry.MayChange(ctx) }
+	}
 	if t.step.SuppressOutput {
 		job.Warn = func(string) { t.report.Warn("(warning suppressed due to sensitive value in config)") }
 	}
@@ -33,9 +36,21 @@ func transfer(ctx context.Context, t try) error {
 			}
 			t.report.Waiting("waiting for the " + what)
 			defer t.report.Waiting("")
+			if file.Download {
+				// Nothing can be stored between the host's last byte and the change here.
+				t.entry.MayChange(ctx)
+			}
 			return move(host, ctx, job)
 		})
 	})
+	*t.changes = append(*t.changes, job.Changes...)
+	if len(job.Changes) > 0 {
+		t.entry.Changed()
+	}
+	if rejected, ok := errors.AsType[*transport.RejectedError](err); ok {
+		return &failure.Error{Cause: "validate_command failed", Err: err, Detail: fmt.Sprintf(
+			"validate_command exited with status %d for the new contents, so %s stays as it was.", rejected.Exit.Code, file.Destination)}
+	}
 	if err == nil && file.Download {
 		t.entry.Fetched(file, job.Fetched)
 	}

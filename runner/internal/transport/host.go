@@ -101,6 +101,10 @@ type Facts struct {
 	// Outdated, if there is no Record, is one that a Store has failed to replace.
 	// It vouches only for what lasts from run to run.
 	Outdated []byte
+	// Other is the last written of the records beside it whose names differ only in
+	// ".for-ORIGIN", or nil. OtherIsNewer is set unless Record was written after it.
+	Other        []byte
+	OtherIsNewer bool
 	// CannotStore is set if the login is known to be unable to write the record.
 	CannotStore bool
 }

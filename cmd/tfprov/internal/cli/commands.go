@@ -65,9 +65,9 @@ func commands() []*command {
 		name: "plan", arguments: pathArguments,
 		usage: "Show what run would do",
 		description: "Shows hosts and steps, evaluated and masked. Runs nothing, and connects only to\n" +
-			"read the run records for -changed or -resume.",
-		examples: []string{"tfprov plan", "tfprov plan -changed -detailed-exitcode"},
-		flags:    slices.Concat(valueFlags, []*flag{targetFlag}, runFlags, []*flag{detailedExitCodeFlag}),
+			"read the run records for -changed or -resume, and to compare files for -diff.",
+		examples: []string{"tfprov plan", "tfprov plan -diff", "tfprov plan -changed -detailed-exitcode"},
+		flags:    slices.Concat(valueFlags, []*flag{targetFlag}, runFlags, []*flag{planDiffFlag, detailedExitCodeFlag}),
 		run:      (*app).plan,
 	}, {
 		name: "validate", arguments: pathArguments,
@@ -86,7 +86,7 @@ func commands() []*command {
 			"tfprov rerun aws_instance.web -var-file=prod.tfvars",
 			`tfprov rerun -plan 'module.app["eu"]'`,
 		},
-		flags: slices.Concat([]*flag{listFlag, planFlag, detailedExitCodeFlag, varFlag, varFileFlag, stateFlag, terraformFlag}, runFlags, []*flag{recordOnlyFlag}),
+		flags: slices.Concat([]*flag{listFlag, planFlag, planDiffFlag, detailedExitCodeFlag, varFlag, varFileFlag, stateFlag, terraformFlag}, runFlags, []*flag{recordOnlyFlag}),
 		run:   (*app).rerun,
 	}, {
 		name: "plugin", arguments: "install|status|uninstall", choices: pluginActions,

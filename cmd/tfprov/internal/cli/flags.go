@@ -92,13 +92,15 @@ var (
 	changedFlag     = switchFlag("changed", "Skip instances unchanged since their last success", func(s *settings, on bool) { s.run.Changed = on })
 	resumeFlag      = switchFlag("resume", "As -changed, and continue unfinished instances", func(s *settings, on bool) { s.run.Resume = on })
 	recordFlag      = switchFlag("record", "Keep run records; -record=false does not", func(s *settings, on bool) { s.run.NoRecord = !on })
+	forceFlag       = switchFlag("force", "Run steps whatever their once and on_change say", func(s *settings, on bool) { s.run.Force = on })
+	planDiffFlag    = switchFlag("diff", "Log in, and show how each upload differs from its host", func(s *settings, on bool) { s.run.Diff = on })
 	recordOnlyFlag  = switchFlag("record-only", "Mark the instances as done, and run nothing", func(s *settings, on bool) { s.run.RecordOnly = on })
 	lockTimeoutFlag = &flag{name: "lock-timeout", value: "DURATION", usage: "Wait for another run of an instance (default 0s; 10m inside an apply)", set: setLockTimeout}
 	parallelismFlag = &flag{name: "parallelism", value: "N", usage: "Work on N instances at a time (default 10)", set: setParallelism}
 
 	hostKeyPolicyFlag = &flag{name: "host-key-policy", value: "POLICY", usage: "pin (default), accept-new, strict or none", choices: plan.HostKeyPolicies(), set: setHostKeyPolicy}
 
-	detailedExitCodeFlag = switchFlag("detailed-exitcode", "Exit with 2 if any step would run", func(s *settings, on bool) { s.detailedExitCode = on })
+	detailedExitCodeFlag = switchFlag("detailed-exitcode", "Exit with 2 if any step would run, or a file differs", func(s *settings, on bool) { s.detailedExitCode = on })
 	listFlag             = switchFlag("list", "List the resources that can be run", func(s *settings, on bool) { s.list = on })
 	planFlag             = switchFlag("plan", "Show the steps and run nothing", func(s *settings, on bool) { s.planOnly = on })
 	checkFlag            = switchFlag("check", "Change nothing, and fail if a file needs formatting", func(s *settings, on bool) { s.check = on })
@@ -115,7 +117,7 @@ var (
 	// globalFlags go before or after any command.
 	globalFlags = []*flag{chdirFlag, noColorFlag, helpFlag}
 	valueFlags  = []*flag{varFlag, varFileFlag, outputsFlag, stateFlag, terraformFlag}
-	runFlags    = []*flag{shardFlag, destroyFlag, changedFlag, resumeFlag, recordFlag, lockTimeoutFlag, parallelismFlag, hostKeyPolicyFlag, jsonFlag}
+	runFlags    = []*flag{shardFlag, destroyFlag, changedFlag, resumeFlag, forceFlag, recordFlag, lockTimeoutFlag, parallelismFlag, hostKeyPolicyFlag, jsonFlag}
 )
 
 // lockTimeoutInApply is the default where Terraform starts several runs side by side.
@@ -170,8 +172,8 @@ func (s *settings) conflict() error {
 		detail = "-changed and -resume read the run records, which -record=false turns off."
 	case usesRecords && s.load.Destroy:
 		detail = "-changed and -resume do not apply to -destroy, whose steps are not recorded."
-	case s.run.RecordOnly && (usesRecords || s.run.NoRecord || s.load.Destroy || s.list || s.planOnly):
-		detail = "-record-only marks every selected instance as done. It goes with none of -changed, -resume, -record=false, -destroy, -list and -plan."
+	case s.run.RecordOnly && (usesRecords || s.run.Force || s.run.NoRecord || s.load.Destroy || s.list || s.planOnly):
+		detail = "-record-only marks every selected instance as done. It goes with none of -changed, -resume, -force, -record=false, -destroy, -list and -plan."
 	case s.list && s.planOnly:
 		detail = "Give either -list or -plan."
 	default:

@@ -56,19 +56,28 @@ type outcome struct {
 	failed bool
 	// done counts, by address, the leading steps that -resume would skip.
 	done map[string]int
+	// lastStarted holds the number of a step, by address.
+	lastStarted map[string]int
 }
 
 func (o *outcome) note(e event.Event) {
 	switch e := e.(type) {
 	case event.RunFinished:
 		o.failed = e.Failed > 0 || e.Interrupted
+	case event.StepStarted:
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.lastStarted[e.Step.Address] = e.Step.Number
 	case event.InstanceFinished:
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		if e.Failure != nil {
-			o.done[e.Address] = e.Failure.Step.Number - 1
-		} else if e.Result != event.Skipped {
+		switch {
+		case e.Result == event.Skipped:
+		case e.Failure == nil:
 			o.done[e.Address] = math.MaxInt
+		case o.lastStarted[e.Address] <= e.Failure.Step.Number:
+			// Had a step followed the failure, the instance would start over.
+			o.done[e.Address] = e.Failure.Step.Number - 1
 		}
 	}
 }

@@ -28,6 +28,9 @@ func (a *app) withPlan(ctx context.Context, build func(context.Context) (*plan.P
 	}); err != nil {
 		return err
 	}
+	if err := a.settings.run.Check(p); err != nil {
+		return problem("No run record", err.Error()+".")
+	}
 	a.view().Variables(a.loader.RootVariables())
 	return use(ctx, p)
 }
@@ -48,6 +51,8 @@ func (a *app) rerun(ctx context.Context) error {
 	switch s := &a.settings; {
 	case s.detailedExitCode && !s.planOnly:
 		return problem("Conflicting flags", "-detailed-exitcode needs -plan.")
+	case s.run.Diff && !s.planOnly:
+		return problem("Conflicting flags", "-diff needs -plan.")
 	case s.list && len(a.args) > 0:
 		return problem("Too many arguments", "-list takes no address.")
 	case s.list:
@@ -83,7 +88,7 @@ func (a *app) carryOut(ctx context.Context, p *plan.Plan) error {
 		a.settings.run.LockTimeout = lockTimeoutInApply
 	}
 	v := a.view()
-	ended := &outcome{done: map[string]int{}}
+	ended := &outcome{done: map[string]int{}, lastStarted: map[string]int{}}
 	err := runner.Run(ctx, p, a.settings.run, func(e event.Event) {
 		ended.note(e)
 		v.Event(e)
@@ -104,13 +109,13 @@ func (a *app) preview(ctx context.Context, p *plan.Plan) error {
 		verdicts map[*plan.Instance]runner.Verdict
 		err      error
 	)
-	if opts := a.settings.run; opts.Changed || opts.Resume {
+	if opts := a.settings.run; opts.Changed || opts.Resume || opts.Diff {
 		verdicts, err = runner.Preview(ctx, p, opts, a.view().Event)
 	}
 	if ctx.Err() != nil {
 		return errors.Join(ctx.Err(), err)
 	}
-	work := a.view().Plan(p, verdicts)
+	work := a.view().Plan(p, verdicts, a.settings.run)
 	switch {
 	case err != nil:
 		return unplanned(err)

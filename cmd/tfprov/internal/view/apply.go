@@ -45,7 +45,7 @@ func (v *InApply) Event(e event.Event) {
 		if e.Waiting != "" {
 			v.say(stillProvisioning(e))
 		}
-	case event.Notice, event.Warning, event.StepSkipped, event.Rebooting, event.Rebooted:
+	case event.Notice, event.Warning, event.StepSkipped, event.StepFinished, event.Rebooting, event.Rebooted:
 		_, text := sentence(e)
 		v.say(text)
 	}

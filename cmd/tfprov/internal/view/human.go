@@ -75,8 +75,12 @@ func (h *human) instanceEvent(e event.Event) {
 
 func styleOf(e event.Event) string {
 	switch e := e.(type) {
-	case event.Warning, event.StepFinished:
+	case event.Warning:
 		return bold + yellow
+	case event.StepFinished:
+		if e.Failure != nil {
+			return bold + yellow
+		}
 	case event.InstanceFinished:
 		if e.Result == event.Failed {
 			return bold + red

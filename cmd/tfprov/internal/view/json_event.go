@@ -9,20 +9,22 @@ import (
 
 // hook holds what an instance reports. Each type of message fills in its part.
 type hook struct {
-	Resource    resource     `json:"resource"`
-	Step        int          `json:"step,omitempty"`
-	Provisioner plan.Kind    `json:"provisioner,omitempty"`
-	Name        string       `json:"name,omitempty"`
-	Output      string       `json:"output,omitempty"`
-	Text        string       `json:"text,omitempty"`
-	Result      event.Result `json:"result,omitempty"`
-	Reason      string       `json:"reason,omitempty"`
-	Waiting     string       `json:"waiting,omitempty"`
-	Elapsed     *float64     `json:"elapsed_seconds,omitempty"`
-	Bytes       *int64       `json:"bytes,omitempty"`
-	Total       int64        `json:"total_bytes,omitempty"`
-	Failure     *failure     `json:"failure,omitempty"`
-	Continued   bool         `json:"continued,omitempty"`
+	Resource     resource     `json:"resource"`
+	Step         int          `json:"step,omitempty"`
+	Provisioner  plan.Kind    `json:"provisioner,omitempty"`
+	Name         string       `json:"name,omitempty"`
+	Output       string       `json:"output,omitempty"`
+	Text         string       `json:"text,omitempty"`
+	Result       event.Result `json:"result,omitempty"`
+	Reason       string       `json:"reason,omitempty"`
+	Waiting      string       `json:"waiting,omitempty"`
+	Elapsed      *float64     `json:"elapsed_seconds,omitempty"`
+	Bytes        *int64       `json:"bytes,omitempty"`
+	Total        int64        `json:"total_bytes,omitempty"`
+	Failure      *failure     `json:"failure,omitempty"`
+	Continued    bool         `json:"continued,omitempty"`
+	Changed      *bool        `json:"changed,omitempty"`
+	FilesChanged *int         `json:"files_changed,omitempty"`
 }
 
 type failure struct {
@@ -115,6 +117,10 @@ func (j *jsonFormat) instanceEvent(e event.Event) {
 	case event.StepFinished:
 		step, h = e.Step, hook{Elapsed: inSeconds(e.Elapsed), Continued: e.Continued}
 		m.Type, text = "provision_complete", stepTitle(step)+" complete after "+seconds(e.Elapsed)
+		if c := e.Files; c != nil {
+			h.Changed, h.FilesChanged = new(*c != event.FileChanges{}), new(c.Written+c.Adjusted+c.Removed)
+			text += ". " + fileChanges(*c)
+		}
 		if e.Failure != nil {
 			m.Type, m.Level, h.Failure = "provision_errored", "warn", j.failure(e.Failure)
 			text = because(stepTitle(step)+" failed", e.Failure.Cause)

@@ -1,11 +1,10 @@
 package view
 
 import (
-	"fmt"
 	"net"
-	"slices"
 	"strconv"
 	"strings"
+	"unique"
 
 	"tfprov/hclspec/plan"
 	"tfprov/hclspec/secret"
@@ -18,8 +17,12 @@ type planReport struct {
 	Unchanged int  `json:"unchanged"`
 	Steps     int  `json:"steps"`
 	Destroy   bool `json:"destroy"`
+	// Differences counts the paths that differ, over all instances.
+	Differences int `json:"differences,omitempty"`
 
 	instances []plannedInstance
+	// groupsAlike shows instances that have the same plan once.
+	groupsAlike bool
 }
 
 // What a run would do with an instance.
@@ -48,8 +51,10 @@ type plannedStep struct {
 	Name   string    `json:"name,omitempty"`
 	Host   string    `json:"host,omitempty"`
 	// Skipped is the reason why the step would not run.
-	Skipped   string            `json:"skipped,omitempty"`
-	Arguments []plannedArgument `json:"arguments,omitempty"`
+	Skipped     string              `json:"skipped,omitempty"`
+	Condition   string              `json:"condition,omitempty"`
+	Arguments   []plannedArgument   `json:"arguments,omitempty"`
+	Differences []plannedDifference `json:"differences,omitempty"`
 }
 
 type plannedArgument struct {
@@ -57,20 +62,34 @@ type plannedArgument struct {
 	Value string `json:"value"`
 }
 
-func reportPlan(p *plan.Plan, verdicts map[*plan.Instance]runner.Verdict, secrets *secret.Set) planReport {
-	report := planReport{Destroy: p.Destroy}
+type plannedDifference struct {
+	Path   string `json:"path"`
+	Action string `json:"action"`
+	Note   string `json:"note,omitempty"`
+	Diff   string `json:"diff,omitempty"`
+}
+
+// planReporter makes the report of a plan that is to be run with some options.
+type planReporter struct {
+	opts    runner.Options
+	secrets *secret.Set
+}
+
+func (r planReporter) report(p *plan.Plan, verdicts map[*plan.Instance]runner.Verdict) planReport {
+	report := planReport{Destroy: p.Destroy, groupsAlike: r.opts.Diff}
 	for _, target := range p.Targets {
 		for i, instance := range target.Instances {
 			verdict, known := verdicts[instance]
 			if verdicts != nil && !known {
 				verdict.Reason = "it could not be planned"
 			}
-			planned, steps := planInstance(instance, verdict, secrets)
+			planned, steps := r.instance(instance, verdict)
 			if 0 < target.Serial && target.Serial < len(target.Instances) {
 				planned.Batch = i/target.Serial + 1
 			}
 			report.instances = append(report.instances, planned)
 			report.Steps += steps
+			report.Differences += planned.differences()
 			if steps > 0 {
 				report.Provision++
 			} else {
@@ -81,26 +100,21 @@ func reportPlan(p *plan.Plan, verdicts map[*plan.Instance]runner.Verdict, secret
 	return report
 }
 
-// planInstance also counts the steps that would run.
-func planInstance(instance *plan.Instance, verdict runner.Verdict, secrets *secret.Set) (planned plannedInstance, steps int) {
+// instance also counts the steps that would run.
+func (r planReporter) instance(instance *plan.Instance, verdict runner.Verdict) (planned plannedInstance, steps int) {
 	planned = plannedInstance{
-		Resource: resource{plain(instance.Address, secrets)},
-		Reason:   plain(verdict.Reason, secrets),
+		Resource: resource{plain(instance.Address, r.secrets)},
+		Reason:   plain(verdict.Reason, r.secrets),
 		Steps:    []plannedStep{},
 	}
 	for i, step := range instance.Steps {
-		shown := plannedStep{Number: i + 1, Kind: step.Kind, Name: plain(step.Name, secrets), Host: plain(hostOf(step), secrets)}
-		switch {
-		case step.Disabled:
-			shown.Skipped = "enabled = false"
-		case verdict.Unchanged || slices.Contains(verdict.Done, i):
-			shown.Skipped = "already done"
-		default:
+		forecast := r.unasked(step)
+		if verdict.Steps != nil {
+			forecast = verdict.Steps[i]
+		}
+		shown := r.step(i, step, forecast)
+		if shown.Skipped == "" {
 			steps++
-			for _, argument := range step.Arguments {
-				value := strings.Join(plainLines(argument.Value, secrets), "\n")
-				shown.Arguments = append(shown.Arguments, plannedArgument{argument.Name, value})
-			}
 		}
 		planned.Steps = append(planned.Steps, shown)
 	}
@@ -116,6 +130,63 @@ func planInstance(instance *plan.Instance, verdict runner.Verdict, secrets *secr
 		planned.Action = actionProvision
 	}
 	return planned, steps
+}
+
+// unasked is what can be said of a step without its host.
+func (r planReporter) unasked(step *plan.Step) runner.Forecast {
+	switch {
+	case step.When == plan.WhenFailure:
+		return runner.Forecast{Skipped: onlyOnFailure}
+	case r.opts.Force:
+		return runner.Forecast{}
+	case step.OnChange != nil:
+		return runner.Forecast{Condition: "if it is owed, or a step that it watches changes anything"}
+	case step.Once:
+		return runner.Forecast{Condition: "unless it has succeeded before"}
+	}
+	return runner.Forecast{}
+}
+
+const onlyOnFailure = "it runs only after a failure"
+
+func (r planReporter) step(i int, step *plan.Step, forecast runner.Forecast) plannedStep {
+	shown := plannedStep{
+		Number: i + 1, Kind: step.Kind, Name: plain(step.Name, r.secrets), Host: plain(hostOf(step), r.secrets),
+		Skipped: forecast.Skipped, Condition: forecast.Condition,
+	}
+	for _, d := range forecast.Differences {
+		shown.Differences = append(shown.Differences, plannedDifference{plain(d.Path, r.secrets), d.Action, plain(d.Note, r.secrets), r.lines(d.Diff)})
+	}
+	switch {
+	case step.Disabled:
+		shown.Skipped = "enabled = false"
+	case step.When == plan.WhenFailure:
+		shown.Skipped = onlyOnFailure
+	case forecast.Compared && len(forecast.Differences) == 0:
+		shown.Skipped, shown.Condition = "the host has it already", ""
+	}
+	if shown.Skipped != "" && shown.Skipped != onlyOnFailure {
+		return shown
+	}
+	for _, argument := range step.Arguments {
+		// A diff stands in for the content, and may have cause to hide it.
+		if argument.Name != "content" || !r.opts.Diff {
+			shown.Arguments = append(shown.Arguments, plannedArgument{argument.Name, r.lines(argument.Value)})
+		}
+	}
+	return shown
+}
+
+// lines is kept once for all the hosts that have the same.
+func (r planReporter) lines(text string) string {
+	return unique.Make(strings.Join(plainLines(text, r.secrets), "\n")).Value()
+}
+
+func (i plannedInstance) differences() (count int) {
+	for _, step := range i.Steps {
+		count += len(step.Differences)
+	}
+	return count
 }
 
 // hostOf describes where a step runs, or is empty for a local one.
@@ -143,73 +214,4 @@ func endpoint(e plan.Endpoint) string {
 		text = e.User + "@" + text
 	}
 	return text
-}
-
-func (i plannedInstance) headline() string {
-	text := i.Resource.Address + " will be provisioned"
-	switch i.Action {
-	case actionNone:
-		return because(i.Resource.Address+" will be skipped", i.Reason)
-	case actionResume:
-		text = i.Resource.Address + " will be resumed"
-	}
-	if i.Batch > 0 {
-		text += fmt.Sprintf(" in batch %d", i.Batch)
-	}
-	return because(text, i.Reason)
-}
-
-func (s plannedStep) headline() string {
-	text := fmt.Sprintf("%3d. %s", s.Number, s.Kind)
-	if s.Name != "" {
-		text += " (" + s.Name + ")"
-	}
-	switch {
-	case s.Skipped != "":
-		text += ", skipped: " + s.Skipped
-	case s.Host != "":
-		text += " on " + s.Host
-	}
-	return text
-}
-
-func (r planReport) summary() string {
-	if r.Steps == 0 {
-		return fmt.Sprintf("Nothing to run. Instances: %d unchanged.", r.Unchanged)
-	}
-	noun := "step"
-	if r.Destroy {
-		noun = "destroy step"
-	}
-	return fmt.Sprintf("Plan: %d to provision, %d unchanged; %s to run.", r.Provision, r.Unchanged, plural(r.Steps, noun))
-}
-
-func (h *human) plan(report planReport) {
-	for _, instance := range report.instances {
-		h.screen.print(h.line(bold, instance.headline()))
-		if instance.Action != actionNone {
-			for _, step := range instance.Steps {
-				h.plannedStep(step)
-			}
-		}
-		h.screen.print("\n")
-	}
-	h.screen.print(h.line(bold+green, report.summary()))
-}
-
-func (h *human) plannedStep(step plannedStep) {
-	style := green
-	if step.Skipped != "" {
-		style = ""
-	}
-	h.screen.print(h.line(style, step.headline()))
-	width := 0
-	for _, argument := range step.Arguments {
-		width = max(width, len(argument.Name))
-	}
-	for _, argument := range step.Arguments {
-		for line := range strings.SplitSeq(fmt.Sprintf("%-*s = %s", width, argument.Name, argument.Value), "\n") {
-			h.screen.print(defuse("       "+line), "\n")
-		}
-	}
 }

@@ -131,12 +131,12 @@ func (v *View) Validated(diags hcl.Diagnostics) {
 	v.format.validated(errors, len(diags)-errors)
 }
 
-// Plan prints p, and reports whether any step would run. Verdicts is nil unless
-// the run records were read.
-func (v *View) Plan(p *plan.Plan, verdicts map[*plan.Instance]runner.Verdict) (work bool) {
-	report := reportPlan(p, verdicts, v.opts.Secrets)
+// Plan prints p, and reports whether any step would run or any file differs.
+// Verdicts is nil unless the hosts were asked.
+func (v *View) Plan(p *plan.Plan, verdicts map[*plan.Instance]runner.Verdict, opts runner.Options) (work bool) {
+	report := planReporter{opts, v.opts.Secrets}.report(p, verdicts)
 	v.format.plan(report)
-	return report.Steps > 0
+	return report.Steps > 0 || report.Differences > 0
 }
 
 // Variables says where the values of root variables came from.

@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"tfprov/hclspec/plan"
@@ -23,6 +24,9 @@ func sentence(e event.Event) (step event.Step, text string) {
 	case event.StepFinished:
 		if e.Continued && e.Failure != nil {
 			return e.Step, because("Warning: "+stepTitle(e.Step)+" failed, continuing as on_failure allows", e.Failure.Cause)
+		}
+		if e.Files != nil {
+			return e.Step, fileChanges(*e.Files)
 		}
 	case event.Notice:
 		return e.Step, e.Text
@@ -101,6 +105,22 @@ func stepTitle(step event.Step) string {
 		return "'" + string(step.Kind) + "'"
 	}
 	return "'" + string(step.Kind) + "' (" + step.Name + ")"
+}
+
+func fileChanges(c event.FileChanges) string {
+	var parts []string
+	for _, part := range []struct {
+		count      int
+		noun, verb string
+	}{{c.Written, "file", "written"}, {c.Adjusted, "file", "given another mode or owner"}, {c.Removed, "file", "removed"}, {c.Folders, "folder", "made or removed"}} {
+		if part.count > 0 {
+			parts = append(parts, plural(part.count, part.noun)+" "+part.verb)
+		}
+	}
+	if parts == nil {
+		return "No changes"
+	}
+	return "Changed: " + strings.Join(parts, ", ")
 }
 
 func outcome(e event.InstanceFinished) string {

@@ -40,6 +40,9 @@ func NewSink(t *transport.Transfer, name string, isDir, contents bool) (*Sink, e
 	if !isDir {
 		return s, local(os.MkdirAll(filepath.Dir(t.Root), 0o755))
 	}
+	if _, err := os.Stat(t.Root); err != nil {
+		s.noteChange(".", transport.Created, true)
+	}
 	if err := os.MkdirAll(t.Root, 0o755); err != nil {
 		return s, local(err)
 	}
@@ -73,6 +76,9 @@ func (s *Sink) Dir(name string, mode fs.FileMode) error {
 		mode = 0o755
 	}
 	s.noteFetched(name)
+	if _, err := s.root.Stat(filepath.FromSlash(name)); err != nil {
+		s.noteChange(name, transport.Created, true)
+	}
 	sweep(s.root, filepath.FromSlash(name))
 	return local(s.root.MkdirAll(filepath.FromSlash(name), mode.Perm()|0o700))
 }
@@ -99,21 +105,27 @@ func (s *Sink) File(name string, mode fs.FileMode, r io.Reader) error {
 		sweep(root, ".")
 	}
 	s.noteFetched(name)
-	return s.replace(root, target, mode, r)
+	return s.replace(root, name, target, mode, r)
+}
+
+func (s *Sink) noteChange(name string, kind transport.ChangeKind, dir bool) {
+	s.transfer.Changes = append(s.transfer.Changes, transport.Change{Path: name, Kind: kind, Dir: dir})
 }
 
 func (s *Sink) noteFetched(name string) {
 	s.transfer.Fetched = append(s.transfer.Fetched, filepath.Join(s.transfer.Root, filepath.FromSlash(name)))
 }
 
-func (s *Sink) replace(root *os.Root, target string, sourceMode fs.FileMode, r io.Reader) error {
+func (s *Sink) replace(root *os.Root, name, target string, sourceMode fs.FileMode, r io.Reader) error {
 	mode, exact := s.mode(root, target, sourceMode)
 	staged, err := newStaged(root, filepath.Dir(target), mode)
 	if err != nil {
 		return local(err)
 	}
 	defer staged.discard()
-	if _, err := io.Copy(localWriter{staged.file}, r); err != nil {
+	old := openOld(root, target)
+	defer old.close()
+	if _, err := io.Copy(io.MultiWriter(localWriter{staged.file}, old), r); err != nil {
 		return err
 	}
 	if exact {
@@ -123,7 +135,17 @@ func (s *Sink) replace(root *os.Root, target string, sourceMode fs.FileMode, r i
 	if err != nil {
 		return local(err)
 	}
-	return local(root.Rename(staged.name, target))
+	kind, changes := old.change(mode)
+	if !changes {
+		return nil
+	}
+	// Windows replaces no file that is open.
+	old.close()
+	if err := root.Rename(staged.name, target); err != nil {
+		return local(err)
+	}
+	s.noteChange(name, kind, false)
+	return nil
 }
 
 // mode picks a file's permissions, and says whether they override the umask.

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"tfprov/runner/internal/transport"
@@ -48,7 +49,7 @@ func (m *Machine) logIn(user string, login transport.Login, greeted func()) (tra
 	}
 	h.link, h.lose = context.WithCancelCause(h.boot.life)
 	if login.Record != "" {
-		h.facts.Record, _ = os.ReadFile(h.recordPath())
+		h.readRecords()
 	}
 	h.boot.logins = append(h.boot.logins, h)
 	return h, nil
@@ -56,6 +57,20 @@ func (m *Machine) logIn(user string, login transport.Login, greeted func()) (tra
 
 func (h *host) recordPath() string {
 	return filepath.Join(h.machine.Home(h.user), ".tfprov", h.login.Record)
+}
+
+func (h *host) readRecords() {
+	own, written := h.recordPath(), h.machine.written
+	h.facts.Record, _ = os.ReadFile(own)
+	stem, _, _ := strings.Cut(strings.TrimSuffix(own, ".json"), ".for-")
+	var other string
+	for name := range written {
+		if name != own && strings.HasPrefix(name, stem+".") && written[name] > written[other] {
+			other = name
+		}
+	}
+	h.facts.Other, _ = os.ReadFile(other)
+	h.facts.OtherIsNewer = h.facts.Record == nil || written[other] > written[own]
 }
 
 // lock takes the record's lock, and clears up after its earlier holders.
@@ -155,8 +170,11 @@ func (h *host) Store(ctx context.Context, data []byte) error {
 
 func (h *host) store(data []byte) error {
 	if data == nil {
+		delete(h.machine.written, h.recordPath())
 		return os.RemoveAll(h.recordPath())
 	}
+	h.machine.writes++
+	h.machine.written[h.recordPath()] = h.machine.writes
 	return errors.Join(os.MkdirAll(filepath.Dir(h.recordPath()), 0o700), os.WriteFile(h.recordPath(), data, 0o600))
 }
 

@@ -56,6 +56,9 @@ type Machine struct {
 	boot            *boot
 	boots, requests int
 	removedUsers    map[string]bool
+	// written gives each record's path the count of writes at its last one.
+	written map[string]int
+	writes  int
 }
 
 // boot is all that a reboot ends.
@@ -74,7 +77,7 @@ type boot struct {
 // New returns a running machine that ends with the test.
 func New(tb testing.TB, options Options) *Machine {
 	life, end := context.WithCancel(context.Background())
-	m := &Machine{options: options, disk: tb.TempDir(), life: life, id: rand.Text(), removedUsers: map[string]bool{}}
+	m := &Machine{options: options, disk: tb.TempDir(), life: life, id: rand.Text(), removedUsers: map[string]bool{}, written: map[string]int{}}
 	tb.Cleanup(func() {
 		end()
 		m.workers.Wait()

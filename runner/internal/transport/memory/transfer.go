@@ -1,9 +1,11 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -13,9 +15,69 @@ import (
 )
 
 func (h *host) Upload(ctx context.Context, t *transport.Transfer) error {
-	file := *t.File
-	file.Destination = h.resolve(file.Destination)
-	return h.transfer(ctx, t, &file)
+	found, err := h.Compare(ctx, t)
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	if err := h.validate(ctx, t); err != nil {
+		return err
+	}
+	if t.BeforeChange != nil {
+		t.BeforeChange()
+	}
+	placed := *t
+	placed.Root = h.resolve(t.Root)
+	err = h.transfer(ctx, &placed, t.File)
+	t.Changes = placed.Changes
+	if err != nil {
+		return err
+	}
+	for _, d := range found {
+		if d.Kind != transport.Removed {
+			continue
+		}
+		if err := os.Remove(filepath.Join(placed.Root, d.Path)); err != nil {
+			return transport.Final(err)
+		}
+		t.Changes = append(t.Changes, d.Change)
+	}
+	return nil
+}
+
+// validate runs validate_command as a script.
+func (h *host) validate(ctx context.Context, t *transport.Transfer) error {
+	if t.ValidateCommand == "" {
+		return nil
+	}
+	source, err := files.List(t.File)
+	if err != nil {
+		return transport.Final(err)
+	}
+	staged := ".tfprov_" + newID()
+	if err := os.WriteFile(h.machine.Path(staged), contents(source.Entries[0]), 0o600); err != nil {
+		return transport.Final(err)
+	}
+	defer os.Remove(h.machine.Path(staged))
+	script := &transport.Script{ID: newID(), Text: []byte(files.FillIn(t.ValidateCommand, staged)), Stdout: cmp.Or(t.Output, io.Discard)}
+	switch o := h.Run(ctx, script).(type) {
+	case transport.NeverStarted:
+		return o.Err
+	case transport.Lost:
+		return o.Err
+	case transport.Exited:
+		if o.Code != 0 {
+			return transport.Final(&transport.RejectedError{Exit: o})
+		}
+	}
+	return nil
+}
+
+func (h *host) checkRunning(ctx context.Context) error {
+	status, err := h.Status(ctx)
+	if err == nil && status.Phase == transport.Stopping {
+		return transport.ErrShuttingDown
+	}
+	return err
 }
 
 func (h *host) Download(ctx context.Context, t *transport.Transfer) error {
@@ -37,12 +99,8 @@ func (h *host) resolve(name string) string {
 
 // transfer copies between two paths of this process.
 func (h *host) transfer(ctx context.Context, t *transport.Transfer, file *plan.File) error {
-	status, err := h.Status(ctx)
-	if err != nil {
+	if err := h.checkRunning(ctx); err != nil {
 		return err
-	}
-	if status.Phase == transport.Stopping {
-		return transport.ErrShuttingDown
 	}
 	source, err := files.List(file)
 	if err != nil {
@@ -50,7 +108,7 @@ func (h *host) transfer(ctx context.Context, t *transport.Transfer, file *plan.F
 	}
 	local := *t
 	local.File = file
-	defer func() { t.Root, t.Fetched = local.Root, local.Fetched }()
+	defer func() { t.Root, t.Fetched, t.Changes = local.Root, local.Fetched, local.Changes }()
 	sink, err := files.NewSink(&local, source.Name, source.IsDir(), source.Contents)
 	if err != nil {
 		return err

@@ -1,0 +1,73 @@
+package journal
+
+import (
+	"context"
+	"slices"
+
+	"tfprov/hclspec/plan"
+	"tfprov/runner/internal/record"
+)
+
+// IsOwed reports whether a change has made step i, counted from 0, due.
+func (j *Journal) IsOwed(i int) bool {
+	return j.state != nil && j.state.Lasting.Owes(j.subjects[i].ID)
+}
+
+func (j *Journal) owe(i int) {
+	if !j.IsOwed(i) {
+		j.state.Lasting = j.state.Lasting.WithDebt(record.NewDebt(j.subjects[i].ID, j.config.Instance.Steps[i], j.state.Salt))
+	}
+}
+
+// watchers returns the steps, counted from 0, that a change by the entry's step makes due.
+func (e *Entry) watchers() (indexes []int) {
+	if !e.IsKept() || e.journal.refetching || e.written.Name == "" {
+		return nil
+	}
+	for i, step := range e.journal.config.Instance.Steps {
+		if slices.Contains(step.OnChange, e.written.Name) {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// IsWatched reports whether any step is to follow a change by this one.
+func (e *Entry) IsWatched() bool { return len(e.watchers()) > 0 }
+
+// MayChange stores the debts of the steps that watch this one. It comes just before a change.
+func (e *Entry) MayChange(ctx context.Context) {
+	j := e.journal
+	due := slices.DeleteFunc(e.watchers(), j.IsOwed)
+	if len(due) == 0 {
+		return
+	}
+	j.revise(ctx, func() {
+		for _, i := range due {
+			j.owe(i)
+		}
+	})
+	e.incurred = append(e.incurred, due...)
+}
+
+// Changed notes that the step has changed something, or may have.
+func (e *Entry) Changed() {
+	e.incurred = nil
+	if e.IsKept() && e.written.Kind != plan.KindFile {
+		e.journal.ranCommandOn(e.place)
+	}
+}
+
+// Settle takes back what MayChange has stored, unless the step has changed something.
+func (e *Entry) Settle(ctx context.Context) {
+	j := e.journal
+	if len(e.incurred) == 0 {
+		return
+	}
+	j.revise(ctx, func() {
+		for _, i := range e.incurred {
+			j.state.Lasting = j.state.Lasting.WithoutDebt(j.subjects[i].ID)
+		}
+	})
+	e.incurred = nil
+}
