@@ -239,20 +239,6 @@ func (b *batch) own(word, owner, group string) {
 	}
 }
 
-func chown(owner, group string) string {
-	switch {
-	case owner != "" && group != "":
-		return "chown -- " + shell.Quote(owner+":"+group)
-	case owner != "":
-		return "chown -- " + shell.Quote(owner)
-	case group != "":
-		return "chgrp -- " + shell.Quote(group)
-	}
-	return ""
-}
-
-func chmod(mode fs.FileMode) string { return fmt.Sprintf("chmod %04o", uint32(mode)) }
-
 // program returns the batch's shell code, or "" if there is nothing to do.
 func (b *batch) program(last bool) string {
 	if last && b.file.PreserveMode {
@@ -300,30 +286,4 @@ func (b *batch) landed() {
 	if top := b.survey.items[0].parent; top.found == absent {
 		top.found = writableDir
 	}
-}
-
-// commands gathers the arguments of commands, so that each is forked once.
-type commands struct {
-	order []string
-	args  map[string][]string
-}
-
-func (c *commands) add(command, word string) {
-	if c.args == nil {
-		c.args = map[string][]string{}
-	}
-	if c.args[command] == nil {
-		c.order = append(c.order, command)
-	}
-	c.args[command] = append(c.args[command], word)
-}
-
-func (c *commands) String() string {
-	var b strings.Builder
-	for _, command := range c.order {
-		for words := range slices.Chunk(c.args[command], listLength) {
-			b.WriteString(command + " " + strings.Join(words, " ") + " || exit\n")
-		}
-	}
-	return b.String()
 }

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,53 +15,6 @@ import (
 
 // listLength is how many paths go on one command line, far below any ARG_MAX.
 const listLength = 100
-
-// listingLine passes over the rest of a name that holds a newline.
-var listingLine = regexp.MustCompile(`(?m)^-[-rwxsStT]{9}.*`)
-
-// presence is tp_look's letter for what a destination path holds.
-type presence byte
-
-const (
-	absent      presence = '-'
-	writableDir presence = 'w'
-	lockedDir   presence = 'r'
-	regular     presence = 'f'
-	linked      presence = 'l'
-	special     presence = 'o'
-)
-
-func (p presence) isDir() bool { return p == writableDir || p == lockedDir }
-
-// item is an entry of the source, and what the host has in its place.
-type item struct {
-	files.Entry
-	// parent is nil for the directory that holds the root.
-	parent *item
-	// target is the path on the host.
-	target string
-	found  presence
-	old    listing
-	// same is set if the host's file already has the right contents.
-	same bool
-	// made is set for a directory that the upload has staged, and so gives its mode.
-	made bool
-}
-
-// replacesFile reports whether the host has a file of known size in the item's place.
-func (it *item) replacesFile() bool {
-	return (it.found == regular || it.found == linked) && !it.same && it.old.size >= 0
-}
-
-// listing is a file as "ls -ln" shows it.
-type listing struct {
-	mode        fs.FileMode
-	links       int
-	user, group string
-	size        int64
-	// marked is set for a file with an ACL, a label or extended attributes.
-	marked bool
-}
 
 // survey is the state of an upload's destination.
 type survey struct {
@@ -147,19 +98,6 @@ func (h *host) survey(ctx context.Context, t *transport.Transfer, source *files.
 	return s, s.place(t.Root)
 }
 
-func newItems(source *files.Source) []*item {
-	items := make([]*item, len(source.Entries))
-	dirs := map[string]*item{}
-	for i, entry := range source.Entries {
-		items[i] = &item{Entry: entry, parent: dirs[path.Dir(entry.Path)], found: absent}
-		if entry.Dir {
-			dirs[entry.Path] = items[i]
-		}
-	}
-	items[0].parent = &item{Entry: files.Entry{Dir: true}, found: absent}
-	return items
-}
-
 // parentOf is path.Dir without the cleaning, which is wrong across links.
 func parentOf(name string) string {
 	switch i := strings.LastIndexByte(name, '/'); i {
@@ -237,30 +175,4 @@ func parseMounts(text string) map[string]bool {
 		names[path.Base(mountEscapes.Replace(line))] = true
 	}
 	return names
-}
-
-func parseListing(line string) listing {
-	f := strings.Fields(line)
-	if len(f) < 5 || len(f[0]) < 10 {
-		return listing{size: -1, marked: true}
-	}
-	l := listing{mode: parseMode(f[0]), links: number(f[1]), user: f[2], group: f[3], marked: len(f[0]) > 10}
-	if _, err := fmt.Sscan(f[4], &l.size); err != nil {
-		l.size = -1
-	}
-	return l
-}
-
-// parseMode turns "-rwsr-xr-x" into 0o4755.
-func parseMode(text string) fs.FileMode {
-	var mode fs.FileMode
-	for i := 1; i < min(len(text), 10); i++ {
-		if strings.IndexByte("rwxst", text[i]) >= 0 {
-			mode |= 1 << (9 - i)
-		}
-		if i%3 == 0 && strings.IndexByte("sStT", text[i]) >= 0 {
-			mode |= 0o10000 >> (i / 3)
-		}
-	}
-	return mode
 }

@@ -1,0 +1,54 @@
+package unix
+
+import (
+	"path"
+
+	"tfprov/runner/internal/transport/files"
+)
+
+// presence is tp_look's letter for what a destination path holds.
+type presence byte
+
+const (
+	absent      presence = '-'
+	writableDir presence = 'w'
+	lockedDir   presence = 'r'
+	regular     presence = 'f'
+	linked      presence = 'l'
+	special     presence = 'o'
+)
+
+func (p presence) isDir() bool { return p == writableDir || p == lockedDir }
+
+// item is an entry of the source, and what the host has in its place.
+type item struct {
+	files.Entry
+	// parent is nil for the directory that holds the root.
+	parent *item
+	// target is the path on the host.
+	target string
+	found  presence
+	old    listing
+	// same is set if the host's file already has the right contents.
+	same bool
+	// made is set for a directory that the upload has staged, and so gives its mode.
+	made bool
+}
+
+// replacesFile reports whether the host has a file of known size in the item's place.
+func (it *item) replacesFile() bool {
+	return (it.found == regular || it.found == linked) && !it.same && it.old.size >= 0
+}
+
+func newItems(source *files.Source) []*item {
+	items := make([]*item, len(source.Entries))
+	dirs := map[string]*item{}
+	for i, entry := range source.Entries {
+		items[i] = &item{Entry: entry, parent: dirs[path.Dir(entry.Path)], found: absent}
+		if entry.Dir {
+			dirs[entry.Path] = items[i]
+		}
+	}
+	items[0].parent = &item{Entry: files.Entry{Dir: true}, found: absent}
+	return items
+}
