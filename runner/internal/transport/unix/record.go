@@ -64,6 +64,9 @@ func (h *host) awaitRecord(ctx context.Context, opened *request) error {
 	if opened.has("record") {
 		h.facts.Record = append([]byte{}, opened.get("record").data...)
 	}
+	if opened.has("outdated") {
+		h.facts.Outdated = append([]byte{}, opened.get("outdated").data...)
+	}
 	if h.isAnotherMachines(opened) {
 		h.control.send(`tp_record=$tp_apart`, nil)
 	}
@@ -75,10 +78,14 @@ func (h *host) awaitRecord(ctx context.Context, opened *request) error {
 // isAnotherMachines reports whether the record's file belongs, or is about to, to
 // another machine with the same home directory.
 func (h *host) isAnotherMachines(opened *request) bool {
-	if h.facts.Record == nil {
+	facts := h.facts
+	if facts.Record == nil {
+		facts.Record = facts.Outdated
+	}
+	if facts.Record == nil {
 		return opened.has("neighbour")
 	}
-	return h.login.IsForeign != nil && h.login.IsForeign(h.facts)
+	return h.login.IsForeign != nil && h.login.IsForeign(facts)
 }
 
 func (h *host) Store(_ context.Context, data []byte) error {
@@ -88,13 +95,13 @@ func (h *host) Store(_ context.Context, data []byte) error {
 	switch {
 	case !h.record.locked && data == nil:
 		// A full disk takes no lock, but lets a file go.
-		h.control.send(`rm -f "$tp_record"`, nil)
+		h.control.send("tp_erase", nil)
 	case !h.record.locked:
-		h.control.send(`rm -f "$tp_record"`, nil)
+		h.control.send("tp_outdate", nil)
 		h.warnUnwritten("~/.tfprov is read-only or full")
 	case data == nil:
 		h.record.swap(nil)
-		h.control.send(`tp_withdraw; rm -f "$tp_record"`, h.checkStored)
+		h.control.send("tp_withdraw; tp_erase", h.checkStored)
 	case !bytes.Equal(h.record.swap(nil), data):
 		h.control.send("tp_store "+shell.Bytes(data), h.checkStored)
 	}

@@ -1,19 +1,24 @@
 # The run record and its lock, for the control shell.
 #
 # Machines may share a home directory. The first has record NAME.json, and each
-# other one a file apart, NAME.on-MACHINE.json.
+# other one a file apart, NAME.on-MACHINE.json. A record that could not be
+# replaced is renamed to end in .json.outdated.
 
 # tp_locate sets $tp_record to this machine's file for record $1.
 tp_locate() {
 	tp_record=$HOME/.tfprov/$1
 	tp_apart=${tp_record%.json}.on-$tp_machine.json
-	[ ! -e "$tp_apart" ] || tp_record=$tp_apart
+	if [ -e "$tp_apart" ] || [ -e "$tp_apart.outdated" ]; then tp_record=$tp_apart; fi
 }
 
 tp_read() {
-	[ -f "$tp_record" ] || return 0
-	tp_say record
-	cat "$tp_record" 2>/dev/null
+	if [ -f "$tp_record" ]; then
+		tp_say record
+		cat "$tp_record"
+	elif [ -f "$tp_record.outdated" ]; then
+		tp_say outdated
+		cat "$tp_record.outdated"
+	fi 2>/dev/null
 	tp_say read
 }
 
@@ -80,11 +85,19 @@ tp_withdraw() {
 	[ ! -e "$1" ] || rm -f "$@"
 }
 
-# tp_store replaces the record. If it cannot, it removes the old one, which
-# would otherwise vouch for a host that has since changed.
 tp_store() {
 	tp_withdraw
-	tp_draft new "$1" && mv -f "$tp_record.$tp_run.new" "$tp_record" && return
-	rm -f "$tp_record"
+	if tp_draft new "$1" && mv -f "$tp_record.$tp_run.new" "$tp_record"; then
+		[ ! -e "$tp_record.outdated" ] || rm -f "$tp_record.outdated"
+		return 0
+	fi
+	tp_outdate
 	return 1
 }
+
+# tp_outdate keeps a record that cannot be replaced from vouching for a host that has since changed.
+tp_outdate() {
+	[ ! -f "$tp_record" ] || mv -f "$tp_record" "$tp_record.outdated" 2>/dev/null || rm -f "$tp_record"
+}
+
+tp_erase() { [ -z "$tp_record" ] || rm -f "$tp_record" "$tp_record.outdated"; }
