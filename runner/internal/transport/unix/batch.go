@@ -11,6 +11,7 @@ import (
 
 	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/shell"
+	"tfprov/runner/internal/transport"
 )
 
 const (
@@ -21,6 +22,8 @@ const (
 	// A batch's program stays within one SSH window.
 	batchBytes = 1 << 20
 	batchItems = 2000
+
+	setID fs.FileMode = 0o6000
 )
 
 // batch turns some items of an upload into one program for upload.sh.
@@ -43,10 +46,15 @@ type batch struct {
 	// findSpare is the command that sets $tp_spare.
 	findSpare string
 
-	mkdirs, renames, pours commands
-	writes                 strings.Builder
-	// Attributes are set before a file appears, and again after a write in place.
-	owners, modes, finalModes commands
+	// changes is what the batch does if it succeeds.
+	changes []transport.Change
+
+	// These work on staged paths.
+	mkdirs        commands
+	writes        strings.Builder
+	owners, modes commands
+	// These make the changes. Attributes are set before a write in place, and again after it.
+	ownersInPlace, modesInPlace, renames, pours, finalModes commands
 }
 
 func newBatch(file *plan.File, s *survey) *batch {
@@ -62,47 +70,68 @@ func (b *batch) full() bool {
 
 func (b *batch) add(it *item) error {
 	b.count++
-	target := shell.Path(it.target)
-	switch {
-	case it.Dir && it.found != absent:
-		// It keeps its owner: a tree sent to / must not give /etc away.
+	change, changes := b.survey.change(it)
+	if !changes {
 		return nil
+	}
+	b.changes = append(b.changes, change)
+	switch {
 	case it.Dir:
-		staged := b.renamed(it)
-		b.newDirs[it], it.made = staged, true
-		b.mkdirs.add("mkdir", staged)
-		b.own(staged, b.file.Owner, b.file.Group)
-		if b.file.PreserveMode {
-			b.modes.add(chmod(it.Mode|0o700), staged)
-		}
+		b.addDir(it)
 		return nil
 	case it.same:
-		b.adjust(it, target)
+		b.adjustInPlace(it)
 		return nil
 	case it.found == absent:
-		staged := b.renamed(it)
-		b.adjust(it, staged)
-		return b.write(it, staged)
+		return b.create(it)
 	case b.spare:
 		return b.pourFromSpare(it)
 	case b.replaceable(it) && b.survey.mayBeMounted(it):
 		return b.pour("tp_pour_or_put", it, b.stage(it.parent))
 	case b.replaceable(it):
-		staged := b.renamed(it)
-		owner := b.file.Owner
-		if b.survey.user == "0" {
-			owner = cmp.Or(owner, it.old.user)
-		}
-		b.own(staged, owner, cmp.Or(b.file.Group, it.old.group))
-		mode, given := b.mode(it)
-		if !given {
-			mode = it.old.mode
-		}
-		b.modes.add(chmod(mode), staged)
-		return b.write(it, staged)
+		return b.replace(it)
 	default:
 		return b.pour("tp_pour", it, b.stage(it.parent))
 	}
+}
+
+func (b *batch) addDir(it *item) {
+	staged := b.renamed(it)
+	b.newDirs[it], it.made = staged, true
+	b.mkdirs.add("mkdir", staged)
+	b.owners.add(chown(b.file.Owner, b.file.Group), staged)
+	if b.file.PreserveMode {
+		b.modes.add(chmod(it.Mode|0o700), staged)
+	}
+}
+
+func (b *batch) create(it *item) error {
+	staged := b.renamed(it)
+	b.owners.add(chown(b.file.Owner, b.file.Group), staged)
+	if mode, given := b.survey.wanted.mode(it); given {
+		b.modes.add(chmod(mode), staged)
+	}
+	return b.write(it, staged)
+}
+
+// replace renames a new file over the old one.
+func (b *batch) replace(it *item) error {
+	staged := b.renamed(it)
+	owner := b.file.Owner
+	if b.survey.user == "0" {
+		owner = cmp.Or(owner, it.old.user)
+	}
+	b.owners.add(chown(owner, cmp.Or(b.file.Group, it.old.group)), staged)
+	b.modes.add(chmod(b.finalMode(it)), staged)
+	return b.write(it, staged)
+}
+
+// finalMode is the mode that a file which exists will have.
+func (b *batch) finalMode(it *item) fs.FileMode {
+	if mode, given := b.survey.wanted.mode(it); given {
+		return mode
+	}
+	return it.old.mode
 }
 
 // pour stages a file in stage, for a command that writes it over the old one.
@@ -114,13 +143,10 @@ func (b *batch) pour(command string, it *item, stage string) error {
 		b.adjustAfter(it, target)
 		return b.write(it, staged)
 	}
-	b.adjust(it, target)
-	mode, given := b.mode(it)
+	b.adjustInPlace(it)
+	_, given := b.survey.wanted.mode(it)
 	// A write clears the set-ID bits.
-	if !given && it.old.mode&0o6000 != 0 && it.old.user == b.survey.user {
-		mode, given = it.old.mode, true
-	}
-	if given {
+	if mode := b.finalMode(it); mode&setID != 0 && (given || it.old.user == b.survey.user) {
 		b.finalModes.add(chmod(mode), target)
 	}
 	return b.write(it, staged)
@@ -203,40 +229,35 @@ func readSmall(it *item) ([]byte, error) {
 	return data, wantEnd(it, r)
 }
 
-func (b *batch) mode(it *item) (mode fs.FileMode, given bool) {
-	if b.file.Mode != nil {
-		return *b.file.Mode, true
-	}
-	return it.Mode, b.file.PreserveMode
-}
-
-// adjust gives a path the attributes that the step asks for.
-func (b *batch) adjust(it *item, word string) {
-	b.own(word, b.file.Owner, b.file.Group)
-	mode, given := b.mode(it)
-	owned := b.file.Owner != "" || b.file.Group != ""
+// adjustInPlace gives the host's file those attributes that it lacks.
+func (b *batch) adjustInPlace(it *item) {
+	lacks, target := b.survey.wanted.lacking(it), shell.Path(it.target)
+	b.ownersInPlace.add(chown(lacks.owner, lacks.group), target)
 	// chown clears the set-ID bits.
-	if !given && owned && it.old.mode&0o6000 != 0 {
-		mode, given = it.old.mode, true
-	}
-	if given && (it.found == absent || mode != it.old.mode || owned) {
-		b.modes.add(chmod(mode), word)
+	if mode := b.finalMode(it); lacks.setsMode || lacks.setsOwner() && mode&setID != 0 {
+		b.modesInPlace.add(chmod(mode), target)
 	}
 }
 
 func (b *batch) adjustAfter(it *item, word string) {
-	if command := chown(b.file.Owner, b.file.Group); command != "" {
-		b.finalModes.add(command, word)
-	}
-	if mode, given := b.mode(it); given {
+	b.finalModes.add(chown(b.file.Owner, b.file.Group), word)
+	if mode, given := b.survey.wanted.mode(it); given {
 		b.finalModes.add(chmod(mode), word)
 	}
 }
 
-func (b *batch) own(word, owner, group string) {
-	if command := chown(owner, group); command != "" {
-		b.owners.add(command, word)
+// commit returns the commands that make the changes, in order.
+func (b *batch) commit() []*commands {
+	return []*commands{&b.ownersInPlace, &b.modesInPlace, &b.renames, &b.pours, &b.finalModes}
+}
+
+// isOneMove reports whether the commit does one thing to one path.
+func (b *batch) isOneMove() bool {
+	moves := 0
+	for _, c := range b.commit() {
+		moves += c.count
 	}
+	return moves == 1
 }
 
 // program returns the batch's shell code, or "" if there is nothing to do.
@@ -250,7 +271,10 @@ func (b *batch) program(last bool) string {
 		}
 	}
 	work := b.mkdirs.String() + b.writesWithLast() + b.owners.String() + b.modes.String()
-	commit := b.renames.String() + b.pours.String() + b.finalModes.String()
+	commit := ""
+	for _, c := range b.commit() {
+		commit += c.String()
+	}
 	if work+commit == "" {
 		return ""
 	}

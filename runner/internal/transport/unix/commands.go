@@ -13,9 +13,16 @@ import (
 type commands struct {
 	order []string
 	args  map[string][]string
+	// count is the number of arguments of all the commands.
+	count int
 }
 
+// add gives a command one more argument. An empty command is left out.
 func (c *commands) add(command, word string) {
+	if command == "" {
+		return
+	}
+	c.count++
 	if c.args == nil {
 		c.args = map[string][]string{}
 	}

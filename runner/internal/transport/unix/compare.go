@@ -3,62 +3,69 @@ package unix
 import (
 	"context"
 	"regexp"
-	"slices"
-	"strings"
 	"sync"
-
-	"tfprov/runner/internal/shell"
 )
 
 var hashLine = regexp.MustCompile(`(?m)^\\?([0-9a-f]{64})\b`)
 
-// compare marks the files that the host already has. Both sides hash at once.
-func (h *host) compare(ctx context.Context, s *survey, sudo bool) error {
-	var candidates []*item
-	for _, it := range s.items {
-		if (it.found == regular || it.found == linked) && it.old.size == it.Size {
-			candidates = append(candidates, it)
-		}
+// parseHashes returns the hashes that tp_hash has printed.
+func parseHashes(text []byte) (hashes []string) {
+	for _, match := range hashLine.FindAllSubmatch(text, -1) {
+		hashes = append(hashes, string(match[1]))
 	}
-	if len(candidates) == 0 {
-		return nil
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	local := make(map[*item]string, len(candidates))
-	var hashing sync.WaitGroup
-	defer hashing.Wait()
-	hashing.Go(func() {
-		for _, it := range candidates {
-			// A file that cannot be read matches nothing, and sending it says why.
-			local[it], _ = it.Hash(ctx)
-		}
-	})
+	return hashes
+}
 
-	groups := slices.Collect(slices.Chunk(candidates, listLength))
-	var body strings.Builder
-	body.WriteString(surveyProgram)
-	for _, group := range groups {
-		var size int64
-		var paths []string
-		for _, it := range group {
-			size += it.Size
-			paths = append(paths, shell.Path(it.target))
+// comparison hashes the source while the host is surveyed, so it starts before
+// it knows which files matter.
+type comparison struct {
+	files   []*localHash
+	hashing sync.WaitGroup
+}
+
+type localHash struct {
+	item    *item
+	ctx     context.Context
+	abandon context.CancelFunc
+	hash    string
+}
+
+func startComparison(ctx context.Context, items []*item) *comparison {
+	c := &comparison{}
+	for _, it := range items {
+		if it.isFile() {
+			file := &localHash{item: it}
+			file.ctx, file.abandon = context.WithCancel(ctx)
+			c.files = append(c.files, file)
 		}
-		body.WriteString("tp_hash '" + flag(size > 8<<20) + "' " + strings.Join(paths, " ") + "\n")
 	}
-	r, err := h.job(ctx, &task{body: body.String(), sudo: sudo})
-	if err != nil {
-		cancel()
-		return err
-	}
-	hashing.Wait()
-	for i, p := range r.parts[:min(len(r.parts), len(groups))] {
-		if remote := hashLine.FindAllSubmatch(p.data, -1); len(remote) == len(groups[i]) {
-			for j, it := range groups[i] {
-				it.same = local[it] == string(remote[j][1])
+	c.hashing.Go(func() {
+		for _, file := range c.files {
+			if file.ctx.Err() == nil {
+				// A file that cannot be read matches nothing, and sending it says why.
+				file.hash, _ = file.item.Hash(file.ctx)
 			}
 		}
+	})
+	return c
+}
+
+// finish marks the files that the host already has.
+func (c *comparison) finish() {
+	for _, file := range c.files {
+		if file.item.oldHash == "" {
+			file.abandon()
+		}
 	}
-	return nil
+	c.hashing.Wait()
+	for _, file := range c.files {
+		file.item.same = file.hash != "" && file.hash == file.item.oldHash
+	}
+}
+
+func (c *comparison) close() {
+	for _, file := range c.files {
+		file.abandon()
+	}
+	c.hashing.Wait()
 }

@@ -20,6 +20,8 @@ const (
 
 func (p presence) isDir() bool { return p == writableDir || p == lockedDir }
 
+func (p presence) isFile() bool { return p == regular || p == linked }
+
 // item is an entry of the source, and what the host has in its place.
 type item struct {
 	files.Entry
@@ -29,22 +31,26 @@ type item struct {
 	target string
 	found  presence
 	old    listing
+	// oldHash is empty unless the host has a file that may be the same.
+	oldHash string
 	// same is set if the host's file already has the right contents.
 	same bool
 	// made is set for a directory that the upload has staged, and so gives its mode.
 	made bool
 }
 
+func (it *item) isFile() bool { return !it.Dir && it.Link == "" }
+
 // replacesFile reports whether the host has a file of known size in the item's place.
 func (it *item) replacesFile() bool {
-	return (it.found == regular || it.found == linked) && !it.same && it.old.size >= 0
+	return it.isFile() && it.found.isFile() && !it.same && it.old.isKnown()
 }
 
 func newItems(source *files.Source) []*item {
 	items := make([]*item, len(source.Entries))
 	dirs := map[string]*item{}
 	for i, entry := range source.Entries {
-		items[i] = &item{Entry: entry, parent: dirs[path.Dir(entry.Path)], found: absent}
+		items[i] = &item{Entry: entry, parent: dirs[path.Dir(entry.Path)], found: absent, old: unknownListing}
 		if entry.Dir {
 			dirs[entry.Path] = items[i]
 		}

@@ -20,10 +20,15 @@ type listing struct {
 	marked bool
 }
 
+// unknownListing has a file that cannot be judged written in place, which loses nothing.
+var unknownListing = listing{size: -1, marked: true}
+
+func (l listing) isKnown() bool { return l.size >= 0 }
+
 func parseListing(line string) listing {
 	f := strings.Fields(line)
 	if len(f) < 5 || len(f[0]) < 10 {
-		return listing{size: -1, marked: true}
+		return unknownListing
 	}
 	l := listing{mode: parseMode(f[0]), links: number(f[1]), user: f[2], group: f[3], marked: len(f[0]) > 10}
 	if _, err := fmt.Sscan(f[4], &l.size); err != nil {

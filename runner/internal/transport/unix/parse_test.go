@@ -112,7 +112,8 @@ func FuzzReplies(f *testing.F) {
 			t.Error("init, or every process, would be killed")
 		}
 		it := &item{}
-		new(survey).read(r, [][]*item{{it}})
+		readLooks(r, []look{{it}})
+		new(survey).readAbilities(r)
 		if it.old.mode&^fs.FileMode(0o7777) != 0 {
 			t.Errorf("mode %o", it.old.mode)
 		}

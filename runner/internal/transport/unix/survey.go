@@ -1,6 +1,7 @@
 package unix
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,8 @@ const listLength = 100
 // survey is the state of an upload's destination.
 type survey struct {
 	// items starts with the root, and has each directory before what it holds.
-	items []*item
+	items  []*item
+	wanted attributes
 	// user and groups are the numeric IDs that the upload runs with.
 	user   string
 	groups []string
@@ -49,53 +51,122 @@ func (s *survey) missing() int {
 	return count
 }
 
-func (h *host) survey(ctx context.Context, t *transport.Transfer, source *files.Source) (*survey, error) {
-	layout := files.Layout{Name: source.Name, SourceIsDir: source.IsDir(), Contents: source.Contents, Destination: t.Destination}
-	// Both layouts are sent, to spare the round trip that would choose between them.
-	roots := [2]string{t.Root, t.Root}
-	if t.Root == "" {
-		roots[0], _, _ = layout.Root()
-		layout.DestinationIsDir = true
-		roots[1], _, _ = layout.Root()
+// change returns what an upload does to an item, if anything.
+func (s *survey) change(it *item) (change transport.Change, changes bool) {
+	change = transport.Change{Path: it.Path, Dir: it.Dir}
+	switch {
+	case it.found == absent:
+		change.Kind = transport.Created
+	case it.Dir:
+		// It keeps its owner: a tree sent to / must not give /etc away.
+		return change, false
+	case !it.same:
+		change.Kind = transport.Replaced
+	case s.wanted.lacking(it) != adjustment{}:
+		change.Kind = transport.Adjusted
+	default:
+		return change, false
 	}
-	s := &survey{items: newItems(source)}
-	sorted := slices.SortedFunc(slices.Values(s.items[1:]), func(a, b *item) int { return strings.Compare(a.Path, b.Path) })
+	return change, true
+}
 
-	var b strings.Builder
-	fmt.Fprintf(&b, "%sif [ -d %s ]; then tp_say inside; r=%s p=%s; else r=%s p=%s; fi\n", surveyProgram, shell.Path(t.Destination),
-		shell.Path(roots[1]), shell.Path(parentOf(roots[1])), shell.Path(roots[0]), shell.Path(parentOf(roots[0])))
-	b.WriteString(`tp_look "$p"; tp_look "$r"` + "\n" + `if [ -d "$r" ]; then :` + "\n")
-	groups := [][]*item{{s.items[0].parent}, {s.items[0]}}
-	for group := range slices.Chunk(sorted, listLength) {
-		groups = append(groups, group)
-		b.WriteString("tp_look")
-		for _, it := range group {
-			b.WriteString(` "$r"/` + shell.Quote(it.Path))
-		}
-		b.WriteString("\n")
-	}
-	b.WriteString("fi\n" + `[ ! -e "$r" ] || tp_mounts` + "\n")
-	if len(s.items) > 2 {
-		b.WriteString("tp_abilities")
-	} else {
-		b.WriteString(`[ ! -e "$r" ] || tp_abilities`)
-	}
-	r, err := h.job(ctx, &task{body: b.String(), sudo: t.Sudo, guarded: true})
+// survey finds out in one round trip all that an upload has to do, and sets t.Root.
+func (h *host) survey(ctx context.Context, t *transport.Transfer, source *files.Source) (*survey, error) {
+	s := &survey{items: newItems(source), wanted: attributes{file: t.File}}
+	comparison := startComparison(ctx, s.items)
+	defer comparison.close()
+	looks := s.looks()
+	r, err := h.job(ctx, &task{body: surveyProgram + chooseRoot(t, source) + s.queries(looks), sudo: t.Sudo, guarded: true})
 	if err != nil {
 		return nil, err
 	}
-	if t.Root == "" {
-		layout.DestinationIsDir = r.has("inside")
-		root, warning, err := layout.Root()
-		if err != nil {
-			return nil, transport.Final(err)
-		}
-		if t.Root = root; warning != "" {
-			t.Warn(warning)
-		}
+	if r.size > maxReply {
+		return nil, transport.Final(errors.New("the destination has too many files to list; send it in parts"))
 	}
-	s.read(r, groups)
-	return s, s.place(t.Root)
+	if err := settleRoot(t, source, r.has("inside")); err != nil {
+		return nil, err
+	}
+	readLooks(r, looks)
+	s.readAbilities(r)
+	s.wanted.read(r)
+	if err := s.place(t.Root); err != nil {
+		return nil, err
+	}
+	comparison.finish()
+	return s, context.Cause(ctx)
+}
+
+func layoutOf(t *transport.Transfer, source *files.Source, destinationIsDir bool) files.Layout {
+	return files.Layout{
+		Name: source.Name, SourceIsDir: source.IsDir(), Contents: source.Contents,
+		Destination: t.Destination, DestinationIsDir: destinationIsDir,
+	}
+}
+
+// chooseRoot returns the code that sets $tp_root and $tp_parent. Both layouts
+// are sent, to spare the round trip that would choose between them.
+func chooseRoot(t *transport.Transfer, source *files.Source) string {
+	set := func(destinationIsDir bool) string {
+		root, _, _ := layoutOf(t, source, destinationIsDir).Root()
+		root = cmp.Or(t.Root, root)
+		return "tp_root=" + shell.Path(root) + " tp_parent=" + shell.Path(parentOf(root))
+	}
+	isDir := "[ -d " + shell.Path(t.Destination) + " ]"
+	return fmt.Sprintf("if %s; then tp_say inside; %s; else %s; fi\n", isDir, set(true), set(false))
+}
+
+// settleRoot sets t.Root as the host has chosen, unless an earlier try has done so.
+func settleRoot(t *transport.Transfer, source *files.Source, destinationIsDir bool) error {
+	if t.Root != "" {
+		return nil
+	}
+	root, warning, err := layoutOf(t, source, destinationIsDir).Root()
+	if err != nil {
+		return transport.Final(err)
+	}
+	t.Root = root
+	if warning != "" {
+		t.Warn(warning)
+	}
+	return nil
+}
+
+// looks returns one look for the root's parent, one for the root, and then those for all that it holds.
+func (s *survey) looks() []look {
+	root := s.items[0]
+	sorted := slices.SortedFunc(slices.Values(s.items[1:]), func(a, b *item) int { return strings.Compare(a.Path, b.Path) })
+	return slices.AppendSeq([]look{{root.parent}, {root}}, slices.Chunk(look(sorted), listLength))
+}
+
+// word returns an item's path as a word of the survey's program.
+func (s *survey) word(it *item) string {
+	switch it {
+	case s.items[0].parent:
+		return `"$tp_parent"`
+	case s.items[0]:
+		return `"$tp_root"`
+	default:
+		return `"$tp_root"/` + shell.Quote(it.Path)
+	}
+}
+
+func (s *survey) queries(looks []look) string {
+	var b strings.Builder
+	b.WriteString(looks[0].command(s.word))
+	b.WriteString(looks[1].command(s.word))
+	b.WriteString(`if [ -d "$tp_root" ]; then :` + "\n")
+	for _, l := range looks[2:] {
+		b.WriteString(l.command(s.word))
+	}
+	b.WriteString("fi\n")
+	b.WriteString(`if [ -e "$tp_root" ] || [ -h "$tp_root" ]; then` + "\n")
+	b.WriteString("tp_mounts\ntp_abilities\n")
+	b.WriteString(s.wanted.query())
+	if len(s.items) > 2 {
+		b.WriteString("else tp_abilities\n")
+	}
+	b.WriteString("fi\n")
+	return b.String()
 }
 
 // parentOf is path.Dir without the cleaning, which is wrong across links.
@@ -110,41 +181,13 @@ func parentOf(name string) string {
 	}
 }
 
-// read takes in tp_look's answers, one for each group. ls sorts as the groups are sorted.
-func (s *survey) read(r *reply, groups [][]*item) {
-	var present []*item
-	for _, p := range r.parts {
-		switch p.word(0) {
-		case "kinds":
-			if present = nil; len(groups) == 0 || len(p.data) != len(groups[0]) {
-				return
-			}
-			for i, it := range groups[0] {
-				if it.found = presence(p.data[i]); it.found == regular || it.found == linked {
-					present = append(present, it)
-				}
-			}
-			groups = groups[1:]
-		case "files":
-			lines := listingLine.FindAllString(string(p.data), -1)
-			for i, it := range present {
-				// A file that cannot be judged is written in place, which loses nothing.
-				if it.old = (listing{size: -1, marked: true}); len(lines) == len(present) {
-					it.old = parseListing(lines[i])
-				}
-			}
-		case "ids":
-			if ids := strings.Fields(string(p.data)); len(ids) > 0 {
-				s.user, s.groups = ids[0], ids[1:]
-			}
-		case "exact":
-			s.exact = true
-		case "mounts":
-			s.mounted = parseMounts(string(p.data))
-		case "hidden":
-			s.mountsHidden = true
-		}
+func (s *survey) readAbilities(r *reply) {
+	if ids := strings.Fields(string(r.get("ids").data)); len(ids) > 0 {
+		s.user, s.groups = ids[0], ids[1:]
 	}
+	s.exact = r.has("exact")
+	s.mounted = parseMounts(string(r.get("mounts").data))
+	s.mountsHidden = r.has("hidden")
 }
 
 // place gives each item its path, and refuses a file in a directory's place or the reverse.

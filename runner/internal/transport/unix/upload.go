@@ -55,9 +55,6 @@ type noRoomError struct{ error }
 func (e noRoomError) Unwrap() error { return e.error }
 
 func (h *host) deliver(ctx context.Context, t *transport.Transfer, s *survey) error {
-	if err := h.compare(ctx, s, t.Sudo); err != nil {
-		return err
-	}
 	d := &delivery{host: h, transfer: t, survey: s, meter: meter{report: t.Progress}}
 	for _, it := range s.items {
 		if !it.same {
@@ -107,15 +104,17 @@ func (d *delivery) send(ctx context.Context, b *batch, items []*item) error {
 	if body == "" {
 		return nil
 	}
-	var said reply
-	job := &task{body: d.host.uploadSettings() + uploadProgram + body, sudo: b.file.Sudo, stdout: &said, onMarker: said.addMarker}
+	job := &task{body: d.host.uploadSettings() + uploadProgram + body}
 	if len(b.streamed) > 0 {
 		stream := &stream{items: b.streamed, meter: &d.meter}
 		defer stream.close()
 		job.stdin = stream
 	}
 	before := d.meter.bytes
-	_, err := d.host.job(ctx, job)
+	said, err := d.attempt(ctx, job)
+	if said.mayHaveCommitted(b) {
+		d.transfer.Changes = append(d.transfer.Changes, b.changes...)
+	}
 	for _, p := range said.parts {
 		if p.word(0) == "parted" {
 			d.transfer.Warn(string(p.data) + " could not be written in place, as happens while a program runs from it, so a new file took its name. " +
@@ -132,6 +131,36 @@ func (d *delivery) send(ctx context.Context, b *batch, items []*item) error {
 	b.landed()
 	d.meter.add(b.inlined)
 	return nil
+}
+
+// account is what is known of a job that changes the host.
+type account struct {
+	reply
+	// complete is set if the job has done, and will do, no more than it has said.
+	complete bool
+}
+
+// attempt runs a job that changes the host.
+func (d *delivery) attempt(ctx context.Context, job *task) (*account, error) {
+	if d.transfer.BeforeChange != nil {
+		d.transfer.BeforeChange()
+	}
+	said := &account{}
+	job.sudo, job.trail = d.transfer.Sudo, &transport.Trail{}
+	job.stdout, job.onMarker = said, said.addMarker
+	_, err := d.host.job(ctx, job)
+	neverSent := job.trail.Place == ""
+	// A final error is the job's status, a refusal to start it, or input that it will find cut short.
+	said.complete = err == nil || neverSent || transport.IsFinal(err) && ctx.Err() == nil
+	return said, err
+}
+
+func (a *account) mayHaveCommitted(b *batch) bool {
+	if !a.complete {
+		return true
+	}
+	failedCleanly := b.isOneMove() && (a.has("kept") || a.has("full")) && !a.has("parted")
+	return a.has("commit") && !failedCleanly
 }
 
 // uploadSettings sets the variables that upload.sh is given.

@@ -1,10 +1,16 @@
+# What an upload needs to know of its destination. Nothing here changes the host.
+
 # tp_look prints one letter for each path: w for a directory that can take a
 # new file, r for one that cannot, f for a file, l for a link to one, o for
-# anything else that exists, and - for nothing. It then lists the files.
+# anything else that exists, and - for nothing. It then lists and hashes the
+# files. $1 holds the size of each path's source, and a space after each.
 tp_look() {
+	tp_sizes=$1 tp_file_sizes=''
+	shift
 	tp_say kinds
 	tp_count=$#
 	for tp_path; do
+		tp_size=${tp_sizes%% *} tp_sizes=${tp_sizes#* }
 		if [ -d "$tp_path" ]; then
 			case $tp_path in
 			/dev | /proc | /proc/* | /sys | /sys/*) printf r ;;
@@ -13,6 +19,7 @@ tp_look() {
 		elif [ -f "$tp_path" ]; then
 			if [ -h "$tp_path" ]; then printf l; else printf f; fi
 			set -- "$@" "$tp_path"
+			tp_file_sizes="$tp_file_sizes$tp_size "
 		elif [ -e "$tp_path" ] || [ -h "$tp_path" ]; then
 			printf o
 		else
@@ -20,8 +27,75 @@ tp_look() {
 		fi
 	done
 	shift "$tp_count"
+	[ $# != 0 ] || return 0
+	tp_lines=$(ls -ldnL "$@")
 	tp_say files
-	[ $# = 0 ] || LC_ALL=C ls -ldnL "$@"
+	printf '%s\n' "$tp_lines"
+	tp_hash_alike "$@"
+}
+
+# tp_hash_alike hashes those files that may be the same as their sources, by
+# $tp_lines and $tp_file_sizes. It first prints y or n for each file.
+tp_hash_alike() {
+	tp_say hashed
+	tp_count=$# tp_large=''
+	set -f
+	IFS=$tp_newline
+	for tp_line in $tp_lines; do
+		unset IFS
+		# A name that holds a newline gives further lines.
+		case $tp_line in -[-r][-w][-xsS][-r][-w][-xsS][-r][-w][-xtT]*) ;; *) continue ;; esac
+		[ "$tp_count" != 0 ] || break
+		tp_size=${tp_file_sizes%% *} tp_file_sizes=${tp_file_sizes#* }
+		# shellcheck disable=SC2086
+		if tp_is_alike "$1" $tp_line; then
+			printf y
+			set -- "$@" "$1"
+			[ ${#tp_size} -lt 7 ] || tp_large=1
+		else
+			printf n
+		fi
+		shift
+		tp_count=$((tp_count - 1))
+	done
+	unset IFS
+	set +f
+	shift "$tp_count"
+	[ $# = 0 ] || tp_hash "$tp_large" "$@"
+}
+
+# tp_is_alike tests whether file $1, which ls lists as the other arguments, can
+# be read and may have $tp_size bytes.
+tp_is_alike() {
+	[ -r "$1" ] || return 1
+	case $1 in
+	# The kernel's settings are small, whatever ls says. Not even root can read some.
+	/proc/sys/* | /sys/*) case $2 in -r*) ;; *) return 1 ;; esac ;;
+	*) [ "${6-}" = "$tp_size" ] ;;
+	esac
+}
+
+tp_user_id() {
+	tp_say user
+	id -u -- "$1" 2>/dev/null
+	return 0
+}
+
+tp_group_id() {
+	tp_say group
+	if command -v getent >/dev/null 2>&1; then
+		tp_line=$(getent group "$1")
+		tp_line=${tp_line#*:*:}
+		echo "${tp_line%%:*}"
+	elif command -v dscl >/dev/null 2>&1; then
+		tp_line=$(dscl /Search -read "/Groups/$1" PrimaryGroupID)
+		echo "${tp_line##* }"
+	else
+		while IFS=: read -r tp_name tp_line tp_number tp_line; do
+			[ "$tp_name" != "$1" ] || echo "$tp_number"
+		done </etc/group
+	fi 2>/dev/null
+	return 0
 }
 
 tp_abilities() {
@@ -41,14 +115,14 @@ tp_mounts() {
 	# Processes whose first mount has one number share a namespace.
 	tp_seen=' '
 	# shellcheck disable=SC2013
-	for tp_first in $(LC_ALL=C grep -H -m 1 -o '^[0-9][0-9]* ' /proc/[0-9]*/mountinfo 2>/dev/null); do
+	for tp_first in $(grep -H -m 1 -o '^[0-9][0-9]* ' /proc/[0-9]*/mountinfo 2>/dev/null); do
 		case $tp_seen in *" ${tp_first#*:} "*) continue ;; esac
 		tp_seen="$tp_seen${tp_first#*:} "
 		set -- "$@" "${tp_first%:*}"
 	done
 	tp_say mounts
 	# If one of those has ended just now, another may remain in its namespace.
-	{ [ $# != 0 ] && LC_ALL=C cut -d ' ' -f 4 "$@" || LC_ALL=C cut -d ' ' -f 4 /proc/[0-9]*/mountinfo; } 2>/dev/null
+	{ [ $# != 0 ] && cut -d ' ' -f 4 "$@" || cut -d ' ' -f 4 /proc/[0-9]*/mountinfo; } 2>/dev/null
 	return 0
 }
 
@@ -69,3 +143,9 @@ tp_hash() {
 	fi 2>/dev/null
 	return 0
 }
+
+# Names are bytes, and sizes are in bytes.
+export LC_ALL=C
+unset BLOCK_SIZE LS_BLOCK_SIZE
+tp_newline='
+'

@@ -80,6 +80,13 @@ tp_last() {
 tp_commit() {
 	trap '' HUP INT PIPE TERM
 	[ -f "$tp_dir/lib" ] && [ ! -e "$tp_dir/closed" ] || exit 75
+	tp_say commit
+}
+
+# tp_kept fails, and says that the path at hand is as it was.
+tp_kept() {
+	tp_say kept
+	return 1
 }
 
 # tp_put renames staged paths into directory $1. A file that is a mount point,
@@ -95,7 +102,7 @@ tp_put() {
 		elif [ -f "$tp_path" ] && [ -f "$tp_file" ]; then
 			tp_copy_attributes "$tp_path" "$tp_file" && tp_pour "$tp_path" "$tp_file" || return
 		else
-			mv -f "$tp_path" "$tp_into/" || return
+			mv -f "$tp_path" "$tp_into/" || tp_kept || return
 		fi
 	done
 }
@@ -126,7 +133,7 @@ tp_pour() {
 	for tp_spread in 2 4 8 16 32 64 128 256; do
 		tp_overwrite "$1" "$2"
 		case $tp_wrote in
-		nothing) return 1 ;;
+		nothing) tp_kept || return ;;
 		part) tp_restore "$1" "$2" ;;
 		esac
 		tp_same "$1" "$2" && return
