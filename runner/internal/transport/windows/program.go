@@ -38,8 +38,8 @@ var (
 	sendLog            = routine{function: "Send-Log", files: []string{"machine", "job", "task"}}
 	sendFate           = routine{function: "Send-Fate", files: []string{"job"}}
 	stopScript         = routine{function: "Stop-Script", files: []string{"job", "kill"}}
-	sendSurvey         = routine{function: "Send-Survey", files: []string{"upload"}}
-	receiveFiles       = routine{function: "Receive-Files", files: []string{"machine", "job", "upload"}, chores: true}
+	sendSurvey         = routine{function: "Send-Survey", files: []string{"destination", "survey"}}
+	receiveFiles       = routine{function: "Receive-Files", files: []string{"machine", "job", "destination", "upload"}, chores: true}
 	sendFiles          = routine{function: "Send-Files", files: []string{"machine", "download"}, chores: true}
 )
 

@@ -1,41 +1,6 @@
 # Receives files. Nothing much is written until all the input is read, since
 # WinRM fetches output only then.
 
-function Get-Digest([string]$path) {
-    try { $file = [IO.File]::Open($path, 'Open', 'Read', 'ReadWrite, Delete') } catch { return '' }
-    try { [Convert]::ToBase64String([Security.Cryptography.SHA256]::Create().ComputeHash($file)) } finally { $file.Dispose() }
-}
-
-function Test-Size([string]$path, [long]$size) {
-    $info = [IO.FileInfo]::new($path)
-    $info.Exists -and $info.Length -eq $size
-}
-
-# Get-Root picks between the client's two roots: the second is for a destination
-# that is a directory, and is empty if that is an error.
-function Get-Root {
-    $isFolder = [IO.Directory]::Exists((Resolve-Name (Get-Field destination)))
-    Send-Frame layout $isFolder
-    $root = @(Get-Field roots)[[int]$isFolder]
-    if ($root) { Resolve-Name $root }
-}
-
-function Join-Entry([string]$root, [string]$word) {
-    $name = ConvertFrom-Word $word
-    if ($name -eq '.') { $root } else { Join-Name $root $name.Replace([char]'/', [IO.Path]::DirectorySeparatorChar) }
-}
-
-# Send-Survey gives the digest of each listed file that is there with the same size.
-function Send-Survey {
-    $root = Get-Root
-    $words = $request.files
-    for ($i = 1; $root -and $i -lt $words.Count; $i += 2) {
-        $path = Join-Entry $root $words[$i]
-        if (Test-Size $path (ConvertFrom-Word $words[$i + 1])) { Send-Frame have (ConvertFrom-Word $words[$i]), (Get-Digest $path) }
-    }
-    Send-Frame done
-}
-
 # Receive-Content writes one file's blocks, and gives their digest once it matches the client's.
 function Receive-Content([string]$staged) {
     $hash = [Security.Cryptography.SHA256]::Create()
