@@ -82,6 +82,21 @@ func TestTask(t *testing.T) {
 	expectTidy(t, machine, h)
 }
 
+func TestArguments(t *testing.T) {
+	machine := emulate(t, winhost.Options{})
+	h := logIn(t, machine.WinRM(), transport.Login{})
+	checkArguments(t, h)
+
+	must(t, machine.WriteFile(`C:\tool.cmd`, []byte("mkdir ran")))
+	must(t, os.Chmod(machine.Path(`C:\tool.cmd`), 0o755))
+	s := with(batch(""), args("a & b"))
+	s.Interpreter = []string{machine.Path(`C:\tool.cmd`)}
+	outcome, _ := h.Run(t.Context(), s).(transport.NeverStarted)
+	if !transport.IsFinal(outcome.Err) || !strings.Contains(outcome.Err.Error(), "is the batch file") {
+		t.Errorf("a batch file as the interpreter gave %+v", outcome)
+	}
+}
+
 func TestScriptPath(t *testing.T) {
 	machine := emulate(t, winhost.Options{})
 	conn := machine.WinRM()

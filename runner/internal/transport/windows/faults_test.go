@@ -105,3 +105,32 @@ func TestUnwritableRecordIsAWarning(t *testing.T) {
 		t.Errorf("%d warnings, and %v on the host", warnings.Load(), entries)
 	}
 }
+
+func TestRecordThatCannotBeReplacedIsOutdated(t *testing.T) {
+	machine := emulate(t, winhost.Options{})
+	must(t, machine.WriteFile(".tfprov/r", []byte("old")))
+	must(t, os.Chmod(machine.Path(".tfprov/r"), 0o444))
+	expectFacts := func(record, outdated string) {
+		t.Helper()
+		facts := logIn(t, machine.WinRM(), transport.Login{Record: "r", ReadOnly: true}).Facts()
+		if string(facts.Record) != record || string(facts.Outdated) != outdated {
+			t.Errorf("the record is %q and the outdated one %q, want %q and %q", facts.Record, facts.Outdated, record, outdated)
+		}
+	}
+	h := logIn(t, machine.WinRM(), transport.Login{Record: "r", Warn: func(string) {}})
+	store := func(data []byte) {
+		must(t, h.Store(t.Context(), data))
+		_, err := h.Status(t.Context())
+		must(t, err)
+	}
+	store([]byte("unwritten"))
+	expectFacts("", "old")
+	store([]byte("new"))
+	expectFacts("new", "")
+
+	// This is what is left if the record cannot even be renamed.
+	must(t, machine.WriteFile(".tfprov/r.outdated", nil))
+	expectFacts("", "new")
+	must(t, h.Store(t.Context(), nil))
+	expectTidy(t, machine, h)
+}

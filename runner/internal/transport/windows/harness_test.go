@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -62,6 +64,17 @@ func eventually(t *testing.T, what string, done func() bool) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
 	}
+}
+
+// localTree writes files by their slash-separated names, and returns a source that stands for them.
+func localTree(tb testing.TB, files map[string]string) string {
+	root := tb.TempDir()
+	for name, content := range files {
+		path := filepath.Join(root, name)
+		must(tb, os.MkdirAll(filepath.Dir(path), 0o755))
+		must(tb, os.WriteFile(path, []byte(content), 0o644))
+	}
+	return root + "/"
 }
 
 func batch(lines ...string) *transport.Script {

@@ -103,6 +103,8 @@ func (h *host) greet(ctx context.Context, record string, readOnly bool) (transpo
 			}
 		case "record":
 			facts.Record = []byte(f.value(0))
+		case "outdated":
+			facts.Outdated = []byte(f.value(0))
 		case "machine":
 			facts.MachineID = machineID(f.value(0), f.value(1))
 			facts.Self = isSelf(facts.MachineID, f.value(2))

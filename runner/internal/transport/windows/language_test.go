@@ -1,9 +1,12 @@
 package windows_test
 
 import (
+	"crypto/rand"
+	"regexp"
 	"strings"
 	"testing"
 
+	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/transport"
 )
 
@@ -63,4 +66,30 @@ func checkTask(t *testing.T, h transport.Host) {
 		s.Sudo, s.Environment = true, map[string]string{"VALUE": "é"}
 	}), 1641, "é")
 	expect(t, h, powerShell("@(Get-ScheduledTask | Where-Object TaskName -like 'tfprov-*').Count"), 0, "0")
+}
+
+func args(words ...string) func(*transport.Script) {
+	return func(s *transport.Script) { s.Args = words }
+}
+
+func checkArguments(t *testing.T, h transport.Host) {
+	named := powerShell("param([string]$First, [string]$Second)", `"$First|$Second|$($args -join '|')"`)
+	expect(t, h, with(named, args("-Second", "$true", "-?", "--%", "", "a,b", `"é" \`)), 0, `-Second|$true|-?|--%||a,b|"é" \`)
+
+	words := []string{"a & echo run", "%PATH% 100%", "", "^ !OS! é", `x|y>z,;=(\`}
+	script := batch(`echo "%~1"`, `echo "%~2"`, `echo "%~3"`, `echo "%~4"`, `echo "%~5"`)
+	expect(t, h, with(script, args(words...)), 0, `"`+strings.Join(words, "\"\n\"")+`"`)
+}
+
+// checkValidator gives the validator a path that is full of cmd's syntax.
+func checkValidator(t *testing.T, h transport.Host) {
+	top := "tfprov-" + rand.Text()
+	var out strings.Builder
+	must(t, h.Upload(t.Context(), &transport.Transfer{Output: &out, File: &plan.File{
+		Content: "text\r\n", Destination: top + "/a & b ^ %OS% !OS! (é)/x.conf", ValidateCommand: "type %s && echo %s 1>&2",
+	}}))
+	if !regexp.MustCompile(`^text\r\n".*a & b \^ %OS% !OS! \(é\).\.tfprov-\w+-x\.conf"`).MatchString(out.String()) {
+		t.Errorf("the validator printed %q", out.String())
+	}
+	expect(t, h, batch("rmdir /s /q "+top), 0, "")
 }

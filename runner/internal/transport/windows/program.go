@@ -4,6 +4,7 @@ import (
 	"embed"
 	"encoding/base64"
 	"encoding/binary"
+	"slices"
 	"strings"
 	"unicode/utf16"
 )
@@ -38,10 +39,25 @@ var (
 	sendLog            = routine{function: "Send-Log", files: []string{"machine", "job", "task"}}
 	sendFate           = routine{function: "Send-Fate", files: []string{"job"}}
 	stopScript         = routine{function: "Stop-Script", files: []string{"job", "kill"}}
-	sendSurvey         = routine{function: "Send-Survey", files: []string{"destination", "survey"}}
+	sendSurvey         = routine{function: "Send-Survey", files: []string{"destination", "survey"}, chores: true}
+	sendReplaced       = routine{function: "Send-Replaced", files: []string{"destination", "preview"}}
+	receiveCandidate   = routine{function: "Receive-Candidate", files: []string{"machine", "job", "destination", "upload", "validate"}, chores: true}
+	installCandidate   = routine{function: "Install-Candidate", files: receiveCandidate.files, chores: true}
 	receiveFiles       = routine{function: "Receive-Files", files: []string{"machine", "job", "destination", "upload"}, chores: true}
 	sendFiles          = routine{function: "Send-Files", files: []string{"machine", "download"}, chores: true}
 )
+
+// with returns the routine with one more file.
+func (r routine) with(file string) routine {
+	r.files = append(slices.Clip(r.files), file)
+	return r
+}
+
+// withoutChores returns the routine for a request that must change nothing.
+func (r routine) withoutChores() routine {
+	r.chores = false
+	return r
+}
 
 // program is the text that the bootstrap runs. Only its last line does
 // anything, so one that was cut short is harmless.

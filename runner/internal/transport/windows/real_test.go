@@ -47,6 +47,10 @@ func TestRealWindows(t *testing.T) {
 	t.Run("PowerShell", func(t *testing.T) { checkPowerShell(t, h) })
 	t.Run("Batch", func(t *testing.T) { checkBatch(t, h) })
 	t.Run("Task", func(t *testing.T) { checkTask(t, h) })
+	t.Run("Arguments", func(t *testing.T) { checkArguments(t, h) })
+	t.Run("Validator", func(t *testing.T) { checkValidator(t, h) })
+	t.Run("Purge", func(t *testing.T) { checkPurgeOnWindows(t, h) })
+	t.Run("Private", func(t *testing.T) { checkPrivateOnWindows(t, h) })
 	t.Run("WindowsOnly", func(t *testing.T) { checkWindowsOnly(t, h) })
 	must(t, h.Close(t.Context()))
 	checkLifeCycle(t, conn, setting("REBOOT") == "1")
@@ -63,6 +67,35 @@ func checkWindowsOnly(t *testing.T, h transport.Host) {
 	expect(t, h, powerShell("Set-Content "+name+" old", "$null = icacls "+name+" /grant '*S-1-5-32-546:R'"), 0, "")
 	must(t, h.Upload(t.Context(), &transport.Transfer{File: &plan.File{Content: "new", Destination: "~/" + name}}))
 	expect(t, h, powerShell("Get-Content "+name, "(Get-Acl "+name+").Sddl.Contains(';BG)')", "Remove-Item "+name), 0, "new\nTrue")
+}
+
+// checkPurgeOnWindows covers junctions, attributes and the case of names.
+func checkPurgeOnWindows(t *testing.T, h transport.Host) {
+	top := "tfprov-" + rand.Text()
+	expect(t, h, with(batch(
+		"mkdir "+top+`\site `+top+`\outside`, "cd "+top, `echo outside>outside\file`, `echo old>site\readme`,
+		`echo old>site\locked`, `attrib +r +h site\locked`, `mklink /j site\junction outside >nul`,
+	), errexit), 0, "")
+	source := localTree(t, map[string]string{"README": "new"})
+	must(t, h.Upload(t.Context(), &transport.Transfer{File: &plan.File{Source: source, Destination: top + "/site", Purge: true}}))
+	expect(t, h, batch("cd "+top, `dir /a /b /l site`, `type outside\file site\readme 2>nul`, "cd ..", "rmdir /s /q "+top), 0, "readme\noutside\nnew")
+}
+
+// checkPrivateOnWindows covers real ACLs.
+func checkPrivateOnWindows(t *testing.T, h transport.Host) {
+	name := "tfprov-" + rand.Text()
+	expectPrivate := func(want bool) {
+		t.Helper()
+		got, err := h.Compare(t.Context(), &transport.Transfer{File: &plan.File{Content: "new", Destination: name}})
+		if err != nil || len(got) != 1 || got[0].Private != want || (got[0].Old == nil) != want {
+			t.Errorf("got %+v, %v", got, err)
+		}
+	}
+	expect(t, h, batch("echo old>"+name), 0, "")
+	expectPrivate(true)
+	expect(t, h, batch("icacls "+name+" /grant *S-1-5-32-545:R >nul"), 0, "")
+	expectPrivate(false)
+	expect(t, h, batch("del "+name), 0, "")
 }
 
 // checkLifeCycle takes a host through a transfer, a kill, a resumed script,

@@ -3,6 +3,7 @@ package windows
 import (
 	"bytes"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -26,10 +27,17 @@ type launch struct {
 	extension string
 	text      []byte
 	wrapped   bool
+	carrier   carrier
 }
 
 func scriptRequest(s *transport.Script, scriptPath string) (*request, error) {
+	if s.User != "" {
+		return nil, errors.New("sudo_user does not apply on Windows; give the step a connection block with that user")
+	}
 	l := planLaunch(s)
+	if err := l.carrier.check(s.Args); err != nil {
+		return nil, err
+	}
 	req := new(request).add("program", l.program).add("arguments", l.arguments).add("extension", l.extension).add("text", string(l.text))
 	if l.wrapped {
 		req.add("wrapper", source("wrapper"))
@@ -37,10 +45,28 @@ func scriptRequest(s *transport.Script, scriptPath string) (*request, error) {
 	if scriptPath != "" {
 		req.add("path", placeScript(scriptPath, l.extension))
 	}
+	variables, err := environmentPairs(s.Environment)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case len(s.Args) == 0:
+	case l.carrier == inFile:
+		req.add("args", s.Args...)
+	case l.carrier == inVariable:
+		variables = append(variables, argsVariable, batchArguments(s.Args))
+	default:
+		req.add("argv")
+	}
+	return req.add("environment", variables...), nil
+}
+
+// environmentPairs returns each name followed by its value.
+func environmentPairs(environment map[string]string) ([]string, error) {
 	var pairs []string
 	seen := map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(s.Environment)) {
-		value := s.Environment[name]
+	for _, name := range slices.Sorted(maps.Keys(environment)) {
+		value := environment[name]
 		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") || !utf8.ValidString(name+value) {
 			return nil, fmt.Errorf(`cannot set the variable %q: Windows needs a name without "=", and UTF-8 text without NUL`, name)
 		}
@@ -50,7 +76,7 @@ func scriptRequest(s *transport.Script, scriptPath string) (*request, error) {
 		seen[strings.ToUpper(name)] = name
 		pairs = append(pairs, name, value)
 	}
-	return req.add("environment", pairs...), nil
+	return pairs, nil
 }
 
 func planLaunch(s *transport.Script) launch {
@@ -62,27 +88,24 @@ func planLaunch(s *transport.Script) launch {
 		return batchLaunch(s, "cmd")
 	}
 	program, options := s.Interpreter[0], s.Interpreter[1:]
-	text := s.Text
+	text, carrier := s.Text, onCommandLine
 	switch strings.TrimSuffix(strings.ToLower(path.Base(slashed(program))), ".exe") {
 	case "powershell", "pwsh":
 		if allAmong(options, "-noprofile", "-noninteractive", "-nologo", "-executionpolicy", "bypass", "unrestricted", "remotesigned", "-command", "-c", "-file", "-f") {
 			return powerShellLaunch(s, program)
 		}
-		extension, text = ".ps1", powerShellText(text)
+		extension, text, carrier = ".ps1", powerShellText(text), noCarrier
 	case "cmd":
 		if allAmong(options, "/c", "/d", "/q", "/s") {
 			return batchLaunch(s, program)
 		}
-		extension, text = ".cmd", batchText(text, s.Errexit)
+		extension, text, carrier = ".cmd", batchText(text, s.Errexit), noCarrier
 	}
-	var arguments string
-	for _, option := range options {
-		arguments += strings.NewReplacer("{", "{{", "}", "}}").Replace(quoteArgument(option)) + " "
-	}
+	words := slices.Concat(formatWords(options), []string{`"{0}"`}, formatWords(s.Args))
 	if strings.ContainsAny(extension, `\:*?"<>|`) {
 		extension = ""
 	}
-	return launch{program: program, arguments: arguments + `"{0}"`, extension: extension, text: text}
+	return launch{program: program, arguments: strings.Join(words, " "), extension: extension, text: text, carrier: carrier}
 }
 
 func allAmong(options []string, known ...string) bool {
@@ -90,12 +113,18 @@ func allAmong(options []string, known ...string) bool {
 }
 
 func batchLaunch(s *transport.Script, program string) launch {
-	// One pipe for both streams keeps their order.
-	arguments := `/d /s /c ""{0}" 2>&1"`
-	if s.Stderr != nil {
-		arguments = `/d /s /c ""{0}""`
+	options, line := "/d /s", `"{0}"`
+	if len(s.Args) > 0 {
+		// The registry can turn delayed expansion on, which would take "!" for its own.
+		options += " /v:off"
+		line += " %" + argsVariable + "%"
 	}
-	return launch{program: program, arguments: arguments, extension: ".cmd", text: batchText(s.Text, s.Errexit)}
+	if s.Stderr == nil {
+		// One pipe for both streams keeps their order.
+		line += " 2>&1"
+	}
+	arguments := options + ` /c "` + line + `"`
+	return launch{program: program, arguments: arguments, extension: ".cmd", text: batchText(s.Text, s.Errexit), carrier: inVariable}
 }
 
 func powerShellLaunch(s *transport.Script, program string) launch {
@@ -106,7 +135,7 @@ func powerShellLaunch(s *transport.Script, program string) launch {
 	if s.Stderr == nil {
 		arguments += " -TfprovMerge"
 	}
-	return launch{program: program, arguments: arguments, extension: ".ps1", text: powerShellText(s.Text), wrapped: true}
+	return launch{program: program, arguments: arguments, extension: ".ps1", text: powerShellText(s.Text), wrapped: true, carrier: inFile}
 }
 
 // powerShellText marks UTF-8 with a BOM, without which 5.1 reads it as ANSI.

@@ -2,7 +2,6 @@ package windows
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 
 	"tfprov/hclspec/plan"
@@ -10,8 +9,12 @@ import (
 	"tfprov/runner/internal/transport/files"
 )
 
-// surveyAbove is the size from which it pays to ask what the host has already.
-const surveyAbove = 256 << 10
+const (
+	// surveyAbove is the size from which it pays to ask what the host has already.
+	surveyAbove = 256 << 10
+	// maxOutcomes is how many a host can report while the client is still sending: they must fit into a pipe.
+	maxOutcomes = 200
+)
 
 // An upload knows both places where its source may land, so that the host can
 // choose without a further command.
@@ -34,36 +37,61 @@ func (h *host) Upload(ctx context.Context, t *transport.Transfer) error {
 	if err != nil {
 		return transport.Final(err)
 	}
-	entries := u.source.Entries
+	if !u.needsSurvey() {
+		return h.send(ctx, u, unsurveyed(u.source.Entries))
+	}
+	w, err := h.survey(ctx, u, sendSurvey)
+	if err != nil || len(w.differences) == 0 {
+		return err
+	}
+	if u.ValidateCommand != "" {
+		return h.sendValidated(ctx, u, w)
+	}
+	u.announceChange()
+	return h.send(ctx, u, w)
+}
+
+func (u *upload) needsSurvey() bool {
 	// A directory's place must be known before it is made, or a repeat would nest it.
-	if totalSize(entries) > surveyAbove || u.source.IsDir() && u.places[0].root != u.places[1].root {
-		if entries, err = h.survey(ctx, u); err != nil {
-			return err
-		}
+	unplaced := u.source.IsDir() && u.places[0].root != u.places[1].root
+	large := totalSize(u.source.Entries) > surveyAbove || len(u.source.Entries) > maxOutcomes
+	return unplaced || large || u.BeforeChange != nil || u.Purge || u.ValidateCommand != ""
+}
+
+// announceChange comes before the request that makes a change, which so carries what was stored.
+func (u *upload) announceChange() {
+	if u.BeforeChange != nil {
+		u.BeforeChange()
 	}
-	folder, err := h.folder(ctx)
-	if err != nil {
-		return err
+}
+
+func (u *upload) warn(text string) {
+	if u.Warn != nil {
+		u.Warn(text)
 	}
-	stream := newUploadStream(entries, t.Progress)
-	defer stream.close()
-	c, err := h.call(ctx, receiveFiles, u.request().add("job", folder+`\`+rand.Text()), stream)
-	if err != nil {
-		return err
+}
+
+// send does all the work in one command.
+func (h *host) send(ctx context.Context, u *upload, w *work) error {
+	r, req := receiveFiles, u.request()
+	if !w.surveyed {
+		req.add("outcomes")
 	}
-	defer c.close()
-	if _, err = c.until(ctx, "done", u.settle); stream.err != nil {
-		return transport.Final(stream.err)
+	if surplus := w.surplus(); len(surplus) > 0 {
+		r = r.with("purge")
+		req.add("surplus", surplus...)
 	}
-	if u.refusal != nil {
-		return u.refusal
-	}
+	got, err := h.transmit(ctx, u, r, req, w.entries)
+	u.Changes = append(u.Changes, w.changes(got)...)
 	return err
 }
 
 func newUpload(t *transport.Transfer, protocol plan.Protocol) (*upload, error) {
 	if t.Mode != nil || t.PreserveMode || t.Owner != "" || t.Group != "" {
 		return nil, errors.New("permissions, owner and group do not apply on Windows; use icacls in a later step")
+	}
+	if t.KeepLinks {
+		return nil, errors.New("follow_symlinks = false does not apply on Windows; make the links in a later step, with mklink")
 	}
 	source, err := files.List(t.File)
 	if err != nil {
@@ -109,8 +137,8 @@ func (u *upload) settle(f frame) {
 		u.refusal = transport.Final(p.err)
 		return
 	}
-	if p.warning != "" && u.Warn != nil {
-		u.Warn(p.warning)
+	if p.warning != "" {
+		u.warn(p.warning)
 	}
 	u.Root, u.places = p.root, [2]place{{root: p.root}, {root: p.root}}
 }

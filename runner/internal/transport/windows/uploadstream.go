@@ -23,6 +23,9 @@ type uploadStream struct {
 	entries     []files.Entry
 	progress    func(bytes, total int64)
 	sent, total int64
+	// whole counts the entries whose last line is out, and complete is set once the dot is.
+	whole    int
+	complete bool
 
 	file  io.ReadCloser
 	hash  hash.Hash
@@ -57,13 +60,14 @@ func (s *uploadStream) advance() (err error) {
 	}
 	if len(s.entries) == 0 {
 		s.lines.WriteString(".\n")
-		s.ended = true
+		s.ended, s.complete = true, true
 		return nil
 	}
 	e := s.entries[0]
 	s.entries = s.entries[1:]
 	if e.Dir {
 		s.line("dir", []byte(e.Path))
+		s.whole++
 		return nil
 	}
 	file, err := e.Open()
@@ -88,6 +92,7 @@ func (s *uploadStream) nextBlock() error {
 	if errors.Is(err, io.EOF) {
 		s.close()
 		s.line("end", s.hash.Sum(nil))
+		s.whole++
 		return nil
 	}
 	return err

@@ -36,10 +36,10 @@ function Write-Note([string]$folder, [string]$name, [string]$text) {
     Move-Into "$path.new" $path
 }
 
-# Invoke-Patiently repeats a rename, since a virus scanner or a reader may hold a file for a moment.
-function Invoke-Patiently([scriptblock]$rename) {
+# Invoke-Patiently repeats a rename or removal, since a virus scanner or a reader may hold a file for a moment.
+function Invoke-Patiently([scriptblock]$action) {
     for ($try = 1; ; $try++) {
-        try { & $rename; return } catch {
+        try { & $action; return } catch {
             if ($try -eq 10) { throw }
             [Threading.Thread]::Sleep(20 * $try)
         }
@@ -62,6 +62,17 @@ function Remove-Path([string]$path) {
     } catch { }
 }
 
+# Remove-Single removes a file, an empty folder or a link itself, even one that is read-only.
+function Remove-Single([string]$path) {
+    $attributes = [int][IO.File]::GetAttributes($path)
+    $delete = { if ($attributes -band [int][IO.FileAttributes]::Directory) { [IO.Directory]::Delete($path) } else { [IO.File]::Delete($path) } }
+    try { & $delete } catch {
+        if (-not ($attributes -band [int][IO.FileAttributes]::ReadOnly)) { throw }
+        [IO.File]::SetAttributes($path, [IO.FileAttributes]::Normal)
+        & $delete
+    }
+}
+
 # Test-Held tells whether a process has a file open for itself. That sign of
 # life cannot outlast the process, whatever the clock or a reused ID says.
 function Test-Held([string]$path) {
@@ -70,19 +81,34 @@ function Test-Held([string]$path) {
     catch { [IO.File]::Exists($path) }
 }
 
-# Save-Record stores the named field as the record, or removes the record if the field has no value.
-function Save-Record([string]$field) {
-    $path = Join-Name (Get-StateFolder) (Get-Field record)
+function Write-Record([string]$path, [byte[]]$bytes) {
     $staged = "$path.$PID.new"
     try {
-        if ($request[$field].Count -eq 1) { [IO.File]::Delete($path); return }
-        $bytes = Get-Bytes $field
         $file = [IO.File]::Create($staged)
         try { $file.Write($bytes, 0, $bytes.Length); $file.Flush($true) } finally { $file.Dispose() }
         Move-Into $staged $path
+    } finally { Remove-Path $staged }
+}
+
+# Revoke-Record keeps a record that could not be replaced from vouching for the
+# host. The rename works on a full disk, and the empty file while the record is held open.
+function Revoke-Record([string]$path) {
+    if (-not [IO.File]::Exists($path)) { return }
+    try { Move-Into $path "$path.outdated"; return } catch { }
+    if ([IO.File]::Exists("$path.outdated")) { return }
+    try { [IO.File]::Create("$path.outdated").Dispose() }
+    catch { Send-Frame warn "the old run record $path stays, and no longer describes the host; remove it before the next run" }
+}
+
+# Save-Record stores the named field as the record, or removes the record if the field has no value.
+function Save-Record([string]$field) {
+    $path = Join-Name (Get-StateFolder) (Get-Field record)
+    try {
+        if ($request[$field].Count -eq 1) { [IO.File]::Delete($path) } else { Write-Record $path (Get-Bytes $field) }
+        if ([IO.File]::Exists("$path.outdated")) { Remove-Single "$path.outdated" }
     } catch {
         Send-Frame warn "cannot write the run record ${path}: $(Get-Reason $_)"
-        Remove-Path $staged
+        Revoke-Record $path
     }
 }
 

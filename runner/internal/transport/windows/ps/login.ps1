@@ -41,6 +41,18 @@ function Enter-Session([string]$record) {
     } finally { $lock.Dispose() }
 }
 
+# Send-Record sends the latest record, as outdated if Revoke-Record has been at it.
+function Send-Record([string]$path) {
+    $aside = "$path.outdated"
+    if (-not [IO.File]::Exists($path)) { $path = $aside }
+    if (-not [IO.File]::Exists($path)) { return }
+    $kind = if ([IO.File]::Exists($aside)) { 'outdated' } else { 'record' }
+    try {
+        $bytes = [IO.File]::ReadAllBytes($path)
+        Send-Bytes $kind $bytes $bytes.Length
+    } catch { Send-Frame warn "cannot read the run record ${path}: $(Get-Reason $_)" }
+}
+
 function Send-Facts {
     $record = [string](Get-Field record)
     if (Test-Field session) {
@@ -48,13 +60,7 @@ function Send-Facts {
         if ($holder) { Send-Frame busy $holder; Send-Status; return }
         Send-Frame session (Get-SessionFolder)
     }
-    $path = Join-Name (Get-StateFolder) $record
-    if ($record -and [IO.File]::Exists($path)) {
-        try {
-            $bytes = [IO.File]::ReadAllBytes($path)
-            Send-Bytes record $bytes $bytes.Length
-        } catch { Send-Frame warn "cannot read the run record ${path}: $(Get-Reason $_)" }
-    }
+    if ($record) { Send-Record (Join-Name (Get-StateFolder) $record) }
     # Sysprep changes the first, and a new virtual machine the second.
     Send-Frame machine (Read-Value 'SOFTWARE\Microsoft\Cryptography' MachineGuid), (Read-Value 'SYSTEM\HardwareConfig' LastConfig), $env:COMPUTERNAME
     Send-Environment

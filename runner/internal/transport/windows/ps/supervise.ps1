@@ -3,6 +3,7 @@
 function Write-Script([string]$job) {
     $folder = [IO.Directory]::CreateDirectory((Join-Name $job files)).FullName
     if (Test-Field wrapper) { [IO.File]::WriteAllBytes((Join-Name $folder wrapper.ps1), (Get-Bytes wrapper)) }
+    if (Test-Field args) { [IO.File]::WriteAllText((Join-Name $folder args), ($request.args -join ' ')) }
     $path = Join-Name $folder ('script' + (Get-Field extension))
     if (Test-Field path) {
         $path = Resolve-Name (Get-Field path)
@@ -24,6 +25,9 @@ function Start-Script([string]$job) {
     $name = Get-Field program
     $found = @(Get-Command -Name ([WildcardPattern]::Escape($name)) -CommandType Application -ErrorAction Ignore)
     if ($found.Count -eq 0) { throw "the interpreter $name is not on the host's PATH" }
+    if ((Test-Field argv) -and $found[0].Path -match '\.(cmd|bat)$') {
+        throw "the interpreter $name is the batch file $($found[0].Path), so cmd would run parts of args; name the program that it starts, or use environment"
+    }
     $info = [Diagnostics.ProcessStartInfo]::new($found[0].Path)
     # The client has quoted the arguments, and a path holds no quote.
     $wrapper = Join-Name (Join-Name $job files) wrapper.ps1

@@ -23,50 +23,82 @@ function Receive-Content([string]$staged) {
     $words[1]
 }
 
-function Receive-File([string]$path, [string]$job) {
-    if ([IO.Directory]::Exists($path)) { throw 'it is a directory' }
-    $link = $null
-    for ($hops = 0; $hops -lt 32 -and [IO.File]::Exists($path); $hops++) {
-        # A file is gone for a moment while another upload replaces it.
-        $item = Invoke-Patiently { Get-Item -LiteralPath $path -Force }
-        $link = $item.LinkType
-        if ($link -ne 'SymbolicLink') { break }
-        $path = [IO.Path]::GetFullPath((Join-Name $item.DirectoryName @($item.Target)[0]))
-    }
+# Add-Outcome notes what became of the next entry or removal: created, replaced, same or removed.
+function Add-Outcome([string]$outcome) { $null = $outcomes.Add($outcome) }
+
+# Stop-Writing throws a failure again with its place. One of the input stays as it is, to be tried again.
+function Stop-Writing([string]$path, $failure) {
+    if ($failure.Exception -is [IO.EndOfStreamException]) { throw $failure }
+    throw "cannot write ${path}: $(Get-Reason $failure)"
+}
+
+# New-StagedPath gives a path beside a file, and notes it in a job's folder for whoever tidies up.
+function New-StagedPath([string]$path, [string]$name, [string]$job) {
     $folder = [IO.Directory]::CreateDirectory([IO.Path]::GetDirectoryName($path)).FullName
-    $staged = Join-Name $folder ('.tfprov-' + [IO.Path]::GetFileName($job))
+    $staged = Join-Name $folder $name
     [IO.File]::WriteAllText((Join-Name $job outside), $staged)
+    $staged
+}
+
+function Install-File([string]$staged, [string]$path) {
+    if (-not [IO.File]::Exists($path)) { Move-Into $staged $path; Add-Outcome created; return }
+    # A file is gone for a moment while another upload replaces it.
+    $item = Invoke-Patiently { Get-Item -LiteralPath $path -Force }
+    if ($item.LinkType -ne 'HardLink') { Move-Into $staged $path; Add-Outcome replaced; return }
+    # A rename would part the file from its other names. A copy may change it and yet fail.
+    Add-Outcome replaced
+    Invoke-Patiently { [IO.File]::Copy($staged, $path, $true) }
+}
+
+function Receive-File([string]$path, [string]$job) {
+    $staged = New-StagedPath $path ('.tfprov-' + [IO.Path]::GetFileName($job)) $job
     try {
         $digest = Receive-Content $staged
-        if ((Test-Size $path ([IO.FileInfo]::new($staged).Length)) -and (Get-Digest $path) -ceq $digest) { return }
-        # A rename would part a file from its other names.
-        if ($link -eq 'HardLink') { Invoke-Patiently { [IO.File]::Copy($staged, $path, $true) } } else { Move-Into $staged $path }
+        $old = [IO.FileInfo]::new($path)
+        $same = $old.Exists -and $old.Length -eq [IO.FileInfo]::new($staged).Length -and (Get-Digest $path) -ceq $digest
+        if ($same) { Add-Outcome same } else { Install-File $staged $path }
     } finally { Remove-Path $staged }
 }
 
-function Receive-Files {
+function Receive-Folder([string]$path) {
+    if ([IO.Directory]::Exists($path)) { Add-Outcome same; return }
+    $null = [IO.Directory]::CreateDirectory($path)
+    Add-Outcome created
+}
+
+# Invoke-Upload does its work under a claim, once the record is stored. Whatever
+# happens, it then tells how many outcomes there are, and which if the client asks.
+function Invoke-Upload([scriptblock]$work) {
     $job = Get-JobFolder
     if ((Get-Shutdown) -eq 'stopping') { Send-Frame stopping; return }
     $claim = New-Claim $job
     if (-not $claim) { Send-Frame barred; return }
     Watch-Client $job
+    $outcomes = [Collections.ArrayList]::new()
     try {
         Complete-Chores
         $null = [IO.Directory]::CreateDirectory($job)
-        $root = Get-Root
-        while ($root -and ($words = Read-Words)[0] -ne '.') {
-            $path = Join-Entry $root $words[1]
-            try {
-                if ($words[0] -eq 'dir') { $null = [IO.Directory]::CreateDirectory($path) } else { Receive-File $path $job }
-            } catch {
-                if ($_.Exception -is [IO.EndOfStreamException]) { throw }
-                throw "cannot write ${path}: $(Get-Reason $_)"
-            }
-        }
+        & $work
     } finally {
         Remove-Path $job
         $claim.Dispose()
         Remove-Path "$job.claim"
+        $told = if (Test-Field outcomes) { $outcomes -join ' ' } else { '' }
+        Send-Frame handled $outcomes.Count, $told
     }
     Send-Frame done
+}
+
+function Receive-Files {
+    Invoke-Upload {
+        $root = Get-Root
+        if (-not $root) { return }
+        while (($words = Read-Words)[0] -ne '.') {
+            $path = Join-Entry $root (ConvertFrom-Word $words[1])
+            try {
+                if ($words[0] -eq 'dir') { Receive-Folder $path } else { Receive-File (Resolve-File $path) $job }
+            } catch { Stop-Writing $path $_ }
+        }
+        if (Test-Field surplus) { Remove-Surplus $root }
+    }
 }

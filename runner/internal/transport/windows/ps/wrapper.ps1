@@ -36,13 +36,22 @@ function Add-TfprovChecks {
     [IO.File]::WriteAllText($TfprovScript, $text, [Text.Encoding]::UTF8)
 }
 
+# The file holds a name and then each argument in base64, where no parser can get at it.
+function Get-TfprovArguments {
+    $path = [IO.Path]::Combine($PSScriptRoot, 'args')
+    if (-not [IO.File]::Exists($path)) { return }
+    $words = [IO.File]::ReadAllText($path).Split(' ')
+    for ($i = 1; $i -lt $words.Count; $i++) { [Text.Encoding]::UTF8.GetString([Convert]::FromBase64String($words[$i])) }
+}
+
 $global:LASTEXITCODE = 0
 # PowerShell would exit with 0 when Ctrl+C or a shutdown stops it. This is STATUS_CONTROL_C_EXIT.
 $TfprovCode = 0xC000013A
 try {
     if ($TfprovErrexit) { Add-TfprovChecks }
+    $TfprovArguments = @(Get-TfprovArguments)
     # The loop takes a stray break or continue.
-    do { & $TfprovScript | Out-Default } while ($false)
+    do { & $TfprovScript @TfprovArguments | Out-Default } while ($false)
     $TfprovCode = $global:LASTEXITCODE
 } catch {
     $TfprovCode, $line, $message = 1, 0, $_.Exception.Message
