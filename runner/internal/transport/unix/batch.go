@@ -45,6 +45,8 @@ type batch struct {
 
 	// findSpare is the command that sets $tp_spare.
 	findSpare string
+	// validate is the command that runs validate_command, if that is to run.
+	validate string
 
 	// changes is what the batch does if it succeeds.
 	changes []transport.Change
@@ -79,10 +81,13 @@ func (b *batch) add(it *item) error {
 	case it.Dir:
 		b.addDir(it)
 		return nil
+	case it.Link != "":
+		b.addLink(it)
+		return nil
 	case it.same:
 		b.adjustInPlace(it)
 		return nil
-	case it.found == absent:
+	case it.found == absent || it.found == bareLink:
 		return b.create(it)
 	case b.spare:
 		return b.pourFromSpare(it)
@@ -111,6 +116,7 @@ func (b *batch) create(it *item) error {
 	if mode, given := b.survey.wanted.mode(it); given {
 		b.modes.add(chmod(mode), staged)
 	}
+	b.check(it, staged)
 	return b.write(it, staged)
 }
 
@@ -123,6 +129,7 @@ func (b *batch) replace(it *item) error {
 	}
 	b.owners.add(chown(owner, cmp.Or(b.file.Group, it.old.group)), staged)
 	b.modes.add(chmod(b.finalMode(it)), staged)
+	b.check(it, staged)
 	return b.write(it, staged)
 }
 
@@ -138,6 +145,10 @@ func (b *batch) finalMode(it *item) fs.FileMode {
 func (b *batch) pour(command string, it *item, stage string) error {
 	staged, target := fmt.Sprintf("%s/.tfprov_%d", stage, b.count), shell.Path(it.target)
 	b.pours.add(command+" "+staged, target)
+	if b.file.ValidateCommand != "" {
+		b.imitate(it, staged)
+		b.check(it, staged)
+	}
 	if it.found == special {
 		// A link that leads nowhere has no attributes until it is written through.
 		b.adjustAfter(it, target)
@@ -150,6 +161,29 @@ func (b *batch) pour(command string, it *item, stage string) error {
 		b.finalModes.add(chmod(mode), target)
 	}
 	return b.write(it, staged)
+}
+
+// imitate gives a staged file that will be poured the attributes that the result
+// will have, as far as this user may.
+func (b *batch) imitate(it *item, staged string) {
+	s := b.survey
+	owner, group := cmp.Or(b.file.Owner, it.old.user), cmp.Or(b.file.Group, it.old.group)
+	if s.user != "0" {
+		owner = ""
+	}
+	if s.user != "0" && !slices.Contains(s.groups, cmp.Or(s.wanted.group, group)) {
+		group = ""
+	}
+	b.owners.add(chown(owner, group), staged)
+	// Without a mode, it must not be more open than a private file.
+	b.modes.add(chmod(cmp.Or(b.finalMode(it), 0o600)), staged)
+}
+
+// check has validate_command run on a staged file, which is then the batch's only one.
+func (b *batch) check(it *item, staged string) {
+	if b.file.ValidateCommand != "" {
+		b.validate = validateCall(b.file.ValidateCommand, it, b.stageIn(b.places[0]), staged)
+	}
 }
 
 // pourFromSpare stages a file where there is room for it and a backup of the old one.
@@ -172,11 +206,15 @@ func (b *batch) replaceable(it *item) bool {
 // renamed returns the staged path of an item that a rename puts in place,
 // its own or that of a new directory above it.
 func (b *batch) renamed(it *item) string {
-	name := "/" + shell.Quote(path.Base(it.target))
 	if dir, ok := b.newDirs[it.parent]; ok {
-		return dir + name
+		return dir + "/" + shell.Quote(path.Base(it.target))
 	}
-	staged := b.stage(it.parent) + name
+	return b.renamedFrom(b.stage(it.parent), it)
+}
+
+// renamedFrom returns an item's path in a staging directory, from which it is renamed.
+func (b *batch) renamedFrom(stage string, it *item) string {
+	staged := stage + "/" + shell.Quote(path.Base(it.target))
 	b.renames.add("tp_put "+shell.Path(it.parent.target), staged)
 	return staged
 }
@@ -278,19 +316,31 @@ func (b *batch) program(last bool) string {
 	if work+commit == "" {
 		return ""
 	}
-	start := b.findSpare
+	return b.findSpare + b.opening() + work + b.validate + "tp_commit\n" + commit
+}
+
+// opening returns the code that makes the staging directories, and removes them at the end.
+func (b *batch) opening() string {
+	var open, remove commands
+	for _, place := range b.places {
+		open.add("tp_open", place)
+		remove.add("rm -rf", place+`/"$tp_stage"`)
+	}
+	start, closing := "", remove.String()
+	if b.validate != "" {
+		stage := b.stageIn(b.places[0])
+		closing = "tp_end_validator\nrm -rf " + stage + ".* " + stage + "\ntp_remove_missing\n"
+	}
+	if closing != "" {
+		start = "tp_close() {\n" + closing + "}\ntrap tp_close EXIT\n"
+	}
 	if top := b.survey.items[0].parent; top.found == absent {
+		if b.validate != "" {
+			start += "tp_note_missing " + shell.Path(top.target) + "\n"
+		}
 		start += "mkdir -p " + shell.Path(top.target) + " || exit\n"
 	}
-	if len(b.places) > 0 {
-		var open, remove commands
-		for _, place := range b.places {
-			open.add("tp_open", place)
-			remove.add("rm -rf", place+`/"$tp_stage"`)
-		}
-		start += "tp_close() {\n" + remove.String() + "}\ntrap tp_close EXIT\n" + open.String()
-	}
-	return start + work + "tp_commit\n" + commit
+	return start + open.String()
 }
 
 // writesWithLast lets the last streamed file take the rest of the input.

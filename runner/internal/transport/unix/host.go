@@ -47,6 +47,8 @@ type host struct {
 	// sudoNeedsTerminal is learnt from sudo's first refusal.
 	sudoNeedsTerminal bool
 	stale             atomic.Bool
+	// visiting is set once a ReadOnly login has asked for a private directory.
+	visiting atomic.Bool
 }
 
 // Connect makes one attempt to log in and take stock of the host.
@@ -143,7 +145,28 @@ func (h *host) greet(ctx context.Context) error {
 }
 
 func (h *host) settle(places []string) *request {
-	return h.control.send("tp_settle "+newID()+" "+strings.Join(places, " "), nil)
+	command := "tp_settle "
+	if h.login.ReadOnly {
+		command = "tp_visit "
+	}
+	return h.control.send(command+newID()+" "+strings.Join(places, " "), nil)
+}
+
+// needDir makes the private directory, which a ReadOnly login lacks until its first job.
+func (h *host) needDir(ctx context.Context) error {
+	if h.dir != "" {
+		return nil
+	}
+	h.visiting.Store(true)
+	settled := h.settle(h.places)
+	if err := h.control.await(ctx, settled); err != nil {
+		return err
+	}
+	if err := h.moveIn(settled); err != nil {
+		return err
+	}
+	h.channels.prefetch(false)
+	return nil
 }
 
 func (h *host) moveIn(settled *request) error {
@@ -189,10 +212,13 @@ func (h *host) Close(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if h.login.ReadOnly {
+	farewell := "tp_bye " + strings.Join(h.places, " ")
+	if h.visiting.Load() {
+		farewell = "tp_leave"
+	} else if h.login.ReadOnly {
 		return nil
 	}
-	_, err := h.control.call(ctx, "tp_bye "+strings.Join(h.places, " "))
+	_, err := h.control.call(ctx, farewell)
 	return err
 }
 

@@ -16,6 +16,8 @@ const (
 	regular     presence = 'f'
 	linked      presence = 'l'
 	special     presence = 'o'
+	// bareLink is a link that the upload does not follow.
+	bareLink presence = 'k'
 )
 
 func (p presence) isDir() bool { return p == writableDir || p == lockedDir }
@@ -40,6 +42,26 @@ type item struct {
 }
 
 func (it *item) isFile() bool { return !it.Dir && it.Link == "" }
+
+// conflict says why the item cannot take the place of what the host has, or returns "".
+func (it *item) conflict() string {
+	switch {
+	case it.found == absent:
+		return ""
+	case it.Dir && it.found == bareLink:
+		return "is a directory in the source, but a link on the host, which follow_symlinks = false does not follow"
+	case it.Dir && !it.found.isDir():
+		return "is a directory in the source, but not on the host"
+	case it.isFile() && it.found.isDir():
+		return "is a directory on the host, but a file in the source"
+	case it.Link != "" && it.found.isDir():
+		return "is a directory on the host, but a link in the source"
+	case it.Link != "" && it.found == special:
+		return "is a special file on the host, but a link in the source"
+	default:
+		return ""
+	}
+}
 
 // replacesFile reports whether the host has a file of known size in the item's place.
 func (it *item) replacesFile() bool {

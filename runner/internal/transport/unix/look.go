@@ -12,7 +12,7 @@ import (
 type look []*item
 
 // command returns the call, given a shell word for each item's path.
-func (l look) command(word func(*item) string) string {
+func (l look) command(keepLinks bool, word func(*item) string) string {
 	var sizes, words strings.Builder
 	for _, it := range l {
 		size := "-"
@@ -22,7 +22,7 @@ func (l look) command(word func(*item) string) string {
 		sizes.WriteString(size + " ")
 		words.WriteString(" " + word(it))
 	}
-	return fmt.Sprintf("tp_look %s%s\n", shell.Quote(sizes.String()), words.String())
+	return fmt.Sprintf("tp_look '%s' %s%s\n", flag(keepLinks), shell.Quote(sizes.String()), words.String())
 }
 
 // readLooks takes in the answers to the looks, in order. Those at the end may have none.

@@ -11,13 +11,17 @@ import (
 var sources embed.FS
 
 var (
-	controlProgram  = "LC_ALL=C; export LC_ALL; set +eu\n" + program("common", "control", "prepare", "record") + "tp_lib=" + shell.Bytes([]byte(program("common", "step"))) + "\n"
-	followProgram   = program("follow")
-	rebootProgram   = program("reboot")
-	requiredProgram = program("required")
-	surveyProgram   = program("survey")
-	uploadProgram   = program("upload")
-	downloadProgram = program("download")
+	controlProgram   = "LC_ALL=C; export LC_ALL; set +eu\n" + program("common", "control", "prepare", "record") + "tp_lib=" + shell.Bytes([]byte(program("common", "step"))) + "\n"
+	followProgram    = program("follow")
+	rebootProgram    = program("reboot")
+	requiredProgram  = program("required")
+	surveyProgram    = program("survey")
+	uploadProgram    = program("upload")
+	validateProgram  = program("validate")
+	inventoryProgram = program("inventory")
+	purgeProgram     = program("purge")
+	previewProgram   = program("preview")
+	downloadProgram  = program("download")
 )
 
 // program joins shell sources without their comments and indentation, since

@@ -31,6 +31,9 @@ type survey struct {
 	mounted map[string]bool
 	// mountsHidden is set if the user cannot see the mounts of other users' processes.
 	mountsHidden bool
+	// surplus is what purge removes, of all that inventory holds.
+	surplus   []transport.Change
+	inventory *inventory
 }
 
 // mayBeMounted reports whether a bind mount may show the host's file. Links and
@@ -72,28 +75,56 @@ func (s *survey) change(it *item) (change transport.Change, changes bool) {
 
 // survey finds out in one round trip all that an upload has to do, and sets t.Root.
 func (h *host) survey(ctx context.Context, t *transport.Transfer, source *files.Source) (*survey, error) {
+	s, err := h.surveyExcept(ctx, t, source, t.Exclude)
+	if errors.Is(err, errSkippedTooMuch) {
+		return h.surveyExcept(ctx, t, source, nil)
+	}
+	return s, err
+}
+
+// surveyExcept is survey, with the patterns of the directories that the host need not list.
+func (h *host) surveyExcept(ctx context.Context, t *transport.Transfer, source *files.Source, skip []string) (*survey, error) {
 	s := &survey{items: newItems(source), wanted: attributes{file: t.File}}
 	comparison := startComparison(ctx, s.items)
 	defer comparison.close()
 	looks := s.looks()
-	r, err := h.job(ctx, &task{body: surveyProgram + chooseRoot(t, source) + s.queries(looks), sudo: t.Sudo, guarded: true})
+	body := chooseRoot(t, source) + s.queries(looks)
+	if t.Purge {
+		body = inventoryProgram + body + inventoryQuery(skip)
+	}
+	r, err := h.job(ctx, &task{body: surveyProgram + body, sudo: t.Sudo, guarded: true})
 	if err != nil {
 		return nil, err
 	}
 	if r.size > maxReply {
-		return nil, transport.Final(errors.New("the destination has too many files to list; send it in parts"))
+		return nil, transport.Final(errors.New("the destination has too many files to list; send it in parts, or add some to exclude"))
 	}
 	if err := settleRoot(t, source, r.has("inside")); err != nil {
 		return nil, err
 	}
 	readLooks(r, looks)
+	s.readLinks(r)
 	s.readAbilities(r)
 	s.wanted.read(r)
 	if err := s.place(t.Root); err != nil {
 		return nil, err
 	}
+	if t.Purge && s.items[0].found != absent {
+		if err := s.findSurplus(r, source); err != nil {
+			return nil, err
+		}
+	}
 	comparison.finish()
 	return s, context.Cause(ctx)
+}
+
+func (s *survey) findSurplus(r *reply, source *files.Source) (err error) {
+	s.inventory, err = readInventory(r, s.items[0].target, s.items)
+	if err != nil {
+		return err
+	}
+	s.surplus, err = s.inventory.surplus(source)
+	return err
 }
 
 func layoutOf(t *transport.Transfer, source *files.Source, destinationIsDir bool) files.Layout {
@@ -112,6 +143,10 @@ func chooseRoot(t *transport.Transfer, source *files.Source) string {
 		return "tp_root=" + shell.Path(root) + " tp_parent=" + shell.Path(parentOf(root))
 	}
 	isDir := "[ -d " + shell.Path(t.Destination) + " ]"
+	if source.Entries[0].Link != "" {
+		// Else a second upload of a link to a directory would go inside the first.
+		isDir += " && [ ! -h " + shell.Path(t.Destination) + " ]"
+	}
 	return fmt.Sprintf("if %s; then tp_say inside; %s; else %s; fi\n", isDir, set(true), set(false))
 }
 
@@ -152,16 +187,18 @@ func (s *survey) word(it *item) string {
 
 func (s *survey) queries(looks []look) string {
 	var b strings.Builder
-	b.WriteString(looks[0].command(s.word))
-	b.WriteString(looks[1].command(s.word))
+	b.WriteString(looks[0].command(false, s.word))
+	// The user named the root, so a link there is followed unless a link is to take its place.
+	b.WriteString(looks[1].command(s.items[0].Link != "", s.word))
 	b.WriteString(`if [ -d "$tp_root" ]; then :` + "\n")
 	for _, l := range looks[2:] {
-		b.WriteString(l.command(s.word))
+		b.WriteString(l.command(s.wanted.file.KeepLinks, s.word))
 	}
 	b.WriteString("fi\n")
 	b.WriteString(`if [ -e "$tp_root" ] || [ -h "$tp_root" ]; then` + "\n")
 	b.WriteString("tp_mounts\ntp_abilities\n")
 	b.WriteString(s.wanted.query())
+	b.WriteString(s.linkQueries())
 	if len(s.items) > 2 {
 		b.WriteString("else tp_abilities\n")
 	}
@@ -197,11 +234,7 @@ func (s *survey) place(root string) error {
 		if it.target = root; it.Path != "." {
 			it.target = strings.TrimSuffix(root, "/") + "/" + it.Path
 		}
-		if it.found != absent && it.found.isDir() != it.Dir {
-			what := "is a directory on the host, but a file in the source"
-			if it.Dir {
-				what = "is a directory in the source, but not on the host"
-			}
+		if what := it.conflict(); what != "" {
 			return transport.Final(errors.New(it.target + " " + what + "; remove it or choose another destination"))
 		}
 	}

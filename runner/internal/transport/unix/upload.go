@@ -22,8 +22,12 @@ func (h *host) Upload(ctx context.Context, t *transport.Transfer) error {
 	}
 	for {
 		missing := s.missing()
-		failure := h.deliver(ctx, t, s)
-		if !transport.IsFinal(failure) || errors.Is(failure, files.ErrChanged) || missing == 0 {
+		d := &delivery{host: h, transfer: t, survey: s, meter: meter{report: t.Progress}}
+		failure := d.deliver(ctx)
+		if failure == nil {
+			return d.purge(ctx)
+		}
+		if !isHostsRefusal(failure) || missing == 0 {
 			return failure
 		}
 		// Another upload may have made a path since the survey found it missing.
@@ -41,6 +45,11 @@ func (h *host) Upload(ctx context.Context, t *transport.Transfer) error {
 	}
 }
 
+// isHostsRefusal reports whether err is final, and not about the file that is sent.
+func isHostsRefusal(err error) bool {
+	return transport.IsFinal(err) && !errors.Is(err, files.ErrChanged) && !errors.As(err, new(*transport.RejectedError))
+}
+
 // delivery sends what a survey found lacking, in batches.
 type delivery struct {
 	host     *host
@@ -54,15 +63,15 @@ type noRoomError struct{ error }
 
 func (e noRoomError) Unwrap() error { return e.error }
 
-func (h *host) deliver(ctx context.Context, t *transport.Transfer, s *survey) error {
-	d := &delivery{host: h, transfer: t, survey: s, meter: meter{report: t.Progress}}
+func (d *delivery) deliver(ctx context.Context) error {
+	s := d.survey
 	for _, it := range s.items {
 		if !it.same {
 			d.meter.total += it.Size
 		}
 	}
 	for rest, limit := s.items, batchItems; len(rest) > 0; {
-		b := newBatch(t.File, s)
+		b := newBatch(d.transfer.File, s)
 		err := d.send(ctx, b, rest[:min(limit, len(rest))])
 		noRoom := errors.As(err, new(noRoomError))
 		if noRoom && b.count > 1 {
@@ -85,7 +94,7 @@ func (d *delivery) sendThroughSpare(ctx context.Context, it *item, noRoom error)
 	b := newBatch(d.transfer.File, d.survey)
 	b.spare = true
 	err := d.send(ctx, b, []*item{it})
-	if !transport.IsFinal(err) || errors.Is(err, files.ErrChanged) {
+	if !isHostsRefusal(err) {
 		return err
 	}
 	return fmt.Errorf("%w\nOn a try by way of another disk, %w\n"+
@@ -104,17 +113,14 @@ func (d *delivery) send(ctx context.Context, b *batch, items []*item) error {
 	if body == "" {
 		return nil
 	}
-	job := &task{body: d.host.uploadSettings() + uploadProgram + body}
+	job, said := d.newJob(d.host.uploadSettings() + uploadProgram + body)
 	if len(b.streamed) > 0 {
 		stream := &stream{items: b.streamed, meter: &d.meter}
 		defer stream.close()
 		job.stdin = stream
 	}
 	before := d.meter.bytes
-	said, err := d.attempt(ctx, job)
-	if said.mayHaveCommitted(b) {
-		d.transfer.Changes = append(d.transfer.Changes, b.changes...)
-	}
+	err := d.commit(ctx, b, job, said)
 	for _, p := range said.parts {
 		if p.word(0) == "parted" {
 			d.transfer.Warn(string(p.data) + " could not be written in place, as happens while a program runs from it, so a new file took its name. " +
@@ -140,19 +146,39 @@ type account struct {
 	complete bool
 }
 
-// attempt runs a job that changes the host.
-func (d *delivery) attempt(ctx context.Context, job *task) (*account, error) {
+// newJob returns a job that changes the host, and the account that it will give.
+func (d *delivery) newJob(body string) (*task, *account) {
+	said := &account{}
+	return &task{body: body, sudo: d.transfer.Sudo, trail: &transport.Trail{}, stdout: said, onMarker: said.addMarker}, said
+}
+
+// commit runs a batch's job, and notes what that may have changed.
+func (d *delivery) commit(ctx context.Context, b *batch, job *task, said *account) error {
+	var err error
+	if b.validate == "" {
+		err = d.attempt(ctx, job, said)
+	} else {
+		v := newValidation(d.host.control, d.transfer.Output)
+		v.attach(ctx, job)
+		err = v.conclude(d.attempt(ctx, job, said))
+		said.complete = said.complete || !v.approved
+	}
+	if said.mayHaveCommitted(b) {
+		d.transfer.Changes = append(d.transfer.Changes, b.changes...)
+	}
+	return err
+}
+
+// attempt runs a job from newJob.
+func (d *delivery) attempt(ctx context.Context, job *task, said *account) error {
 	if d.transfer.BeforeChange != nil {
 		d.transfer.BeforeChange()
 	}
-	said := &account{}
-	job.sudo, job.trail = d.transfer.Sudo, &transport.Trail{}
-	job.stdout, job.onMarker = said, said.addMarker
 	_, err := d.host.job(ctx, job)
 	neverSent := job.trail.Place == ""
 	// A final error is the job's status, a refusal to start it, or input that it will find cut short.
 	said.complete = err == nil || neverSent || transport.IsFinal(err) && ctx.Err() == nil
-	return said, err
+	return err
 }
 
 func (a *account) mayHaveCommitted(b *batch) bool {

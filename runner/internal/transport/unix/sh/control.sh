@@ -101,6 +101,30 @@ tp_settle() {
 	return 1
 }
 
+# tp_visit is tp_settle for a login that must leave the host as it was. It keeps
+# out of the home directory, and its directory goes however the login ends.
+tp_visit() {
+	tp_leave
+	trap tp_leave EXIT
+	tp_name=.tfprov-$tp_run-$1
+	shift
+	for tp_base; do
+		case $tp_base/ in "$HOME"/*) continue ;; esac
+		tp_make "$tp_base" || continue
+		if tp_furnish; then
+			tp_move_in
+			return
+		fi
+		rm -rf "$tp_new"
+	done
+	return 1
+}
+
+tp_leave() {
+	[ -z "$tp_dir" ] || rm -rf "$tp_dir"
+	tp_dir='' tp_twin=''
+}
+
 tp_furnish() {
 	{
 		echo "tp_dir='$tp_new' tp_twin='${tp_twin:-$tp_new}' tp_boot='$tp_boot' tp_systemd=$tp_systemd tp_print=$tp_print" &&

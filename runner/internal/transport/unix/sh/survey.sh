@@ -3,14 +3,20 @@
 # tp_look prints one letter for each path: w for a directory that can take a
 # new file, r for one that cannot, f for a file, l for a link to one, o for
 # anything else that exists, and - for nothing. It then lists and hashes the
-# files. $1 holds the size of each path's source, and a space after each.
+# files. If $1 is set, any link gives k and is not followed. $2 holds the size of
+# each path's source, and a space after each.
 tp_look() {
-	tp_sizes=$1 tp_file_sizes=''
-	shift
+	tp_keep_links=$1 tp_sizes=$2 tp_file_sizes=''
+	shift 2
 	tp_say kinds
 	tp_count=$#
 	for tp_path; do
 		tp_size=${tp_sizes%% *} tp_sizes=${tp_sizes#* }
+		if [ -h "$tp_path" ] && [ -n "$tp_keep_links" ]; then
+			printf k
+			continue
+		fi
+		[ ! -h "$tp_path" ] || tp_on_link "$tp_path"
 		if [ -d "$tp_path" ]; then
 			case $tp_path in
 			/dev | /proc | /proc/* | /sys | /sys/*) printf r ;;
@@ -73,6 +79,19 @@ tp_is_alike() {
 	/proc/sys/* | /sys/*) case $2 in -r*) ;; *) return 1 ;; esac ;;
 	*) [ "${6-}" = "$tp_size" ] ;;
 	esac
+}
+
+# tp_on_link is told of each link that the upload will follow.
+tp_on_link() { :; }
+
+# tp_read_link prints the target of $1 if that is a link, and lists it if $2 is set.
+tp_read_link() {
+	tp_say link
+	[ -h "$1" ] || return 0
+	readlink "$1"
+	tp_say link-owner
+	[ -z "$2" ] || ls -ldn "$1"
+	return 0
 }
 
 tp_user_id() {

@@ -3,7 +3,8 @@
 #
 # A staging directory is named .tfprov_RUN-MACHINE-BOOT-NAMESPACE-PID, since
 # other machines, containers and users may share the disk. tfprov sets
-# $tp_run, $tp_this_machine, $tp_this_boot and $tp_random.
+# $tp_run, $tp_this_machine, $tp_this_boot and $tp_random. A file that is being
+# validated lies beside that directory, and has its name and a dot before its own.
 
 # tp_open makes a staging directory inside each argument, and first removes
 # those that this user has abandoned there.
@@ -13,7 +14,7 @@ tp_open() {
 		# The second pattern is for earlier versions of tfprov.
 		for tp_old in "$tp_path"/.tfprov_*-*-*-*-* "$tp_path"/.tfprov_*_[0-9]*; do
 			[ -d "$tp_old" ] && [ ! -h "$tp_old" ] && [ -O "$tp_old" ] || continue
-			if tp_abandoned "$tp_old"; then rm -rf "$tp_old"; fi
+			if tp_abandoned "$tp_old"; then rm -rf "$tp_old".* "$tp_old"; fi
 		done
 		set -- "$@" "$tp_path/$tp_stage"
 	done
@@ -97,15 +98,17 @@ tp_put() {
 	mv -f "$@" "$tp_into/" 2>/dev/null && return
 	for tp_path; do
 		tp_file=$tp_into/${tp_path##*/}
-		if [ ! -e "$tp_path" ]; then
+		if [ ! -e "$tp_path" ] && [ ! -h "$tp_path" ]; then
 			[ -d "${tp_path%/*}" ] || exit 75
-		elif [ -f "$tp_path" ] && [ -f "$tp_file" ]; then
+		elif tp_is_plain "$tp_path" && tp_is_plain "$tp_file"; then
 			tp_copy_attributes "$tp_path" "$tp_file" && tp_pour "$tp_path" "$tp_file" || return
 		else
 			mv -f "$tp_path" "$tp_into/" || tp_kept || return
 		fi
 	done
 }
+
+tp_is_plain() { [ -f "$1" ] && [ ! -h "$1" ]; }
 
 tp_copy_attributes() { chown "$(stat -c %u:%g "$1")" "$2" && chmod "$(stat -c %a "$1")" "$2"; }
 
