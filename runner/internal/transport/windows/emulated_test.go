@@ -184,6 +184,28 @@ func TestFactsAndBootIdentity(t *testing.T) {
 	}
 }
 
+func TestRecordOfAnotherOrigin(t *testing.T) {
+	machine := emulate(t, winhost.Options{})
+	for i, name := range []string{"a.b-1.for-x.json", "a.b-1.json", "a.b-1.for-y.json", "a.b-12.json", "a.b-1.json.7.new"} {
+		must(t, machine.WriteFile(".tfprov/"+name, []byte(name)))
+		must(t, os.Chtimes(machine.Path(".tfprov/"+name), time.Time{}, time.Unix(int64(i+1), 0)))
+	}
+	for _, c := range []struct {
+		record, other string
+		newer         bool
+	}{
+		{"a.b-1.json", "a.b-1.for-y.json", true},
+		{"a.b-1.for-y.json", "a.b-1.json", false},
+		{"a.b-1.for-z.json", "a.b-1.for-y.json", true},
+		{"a.b-12.json", "", false},
+	} {
+		facts := logIn(t, machine.WinRM(), transport.Login{Record: c.record, ReadOnly: true}).Facts()
+		if string(facts.Other) != c.other || facts.OtherIsNewer != c.newer {
+			t.Errorf("beside %s the other record is %q, and newer is %t", c.record, facts.Other, facts.OtherIsNewer)
+		}
+	}
+}
+
 func TestLoginEndsWithItsBoot(t *testing.T) {
 	for name, hide := range map[string]func(*winhost.Registry){
 		"by its counter": (*winhost.Registry).DenyWrites,

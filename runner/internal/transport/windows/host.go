@@ -105,6 +105,10 @@ func (h *host) greet(ctx context.Context, record string, readOnly bool) (transpo
 			facts.Record = []byte(f.value(0))
 		case "outdated":
 			facts.Outdated = []byte(f.value(0))
+		case "other":
+			facts.Other = []byte(f.value(0))
+		case "newer":
+			facts.OtherIsNewer = true
 		case "machine":
 			facts.MachineID = machineID(f.value(0), f.value(1))
 			facts.Self = isSelf(facts.MachineID, f.value(2))

@@ -53,6 +53,25 @@ function Send-Record([string]$path) {
     } catch { Send-Frame warn "cannot read the run record ${path}: $(Get-Reason $_)" }
 }
 
+function Get-RecordStem([string]$name) { $name -replace '(\.for-[^.]+)?\.json$' }
+
+# Send-OtherRecord sends the last written of the records that differ from this
+# one only in their origin. One that cannot be read counts as missing.
+function Send-OtherRecord([string]$path) {
+    $own = [IO.FileInfo]::new($path)
+    $stem, $latest = (Get-RecordStem $own.Name), $null
+    try {
+        foreach ($file in $own.Directory.GetFiles('*.json')) {
+            if ($file.Name -eq $own.Name -or (Get-RecordStem $file.Name) -ne $stem) { continue }
+            if (-not $latest -or $file.LastWriteTimeUtc -gt $latest.LastWriteTimeUtc) { $latest = $file }
+        }
+        if (-not $latest) { return }
+        $bytes = [IO.File]::ReadAllBytes($latest.FullName)
+    } catch { return }
+    Send-Bytes other $bytes $bytes.Length
+    if (-not $own.Exists -or $own.LastWriteTimeUtc -le $latest.LastWriteTimeUtc) { Send-Frame newer }
+}
+
 function Send-Facts {
     $record = [string](Get-Field record)
     if (Test-Field session) {
@@ -60,7 +79,11 @@ function Send-Facts {
         if ($holder) { Send-Frame busy $holder; Send-Status; return }
         Send-Frame session (Get-SessionFolder)
     }
-    if ($record) { Send-Record (Join-Name (Get-StateFolder) $record) }
+    if ($record) {
+        $path = Join-Name (Get-StateFolder) $record
+        Send-Record $path
+        Send-OtherRecord $path
+    }
     # Sysprep changes the first, and a new virtual machine the second.
     Send-Frame machine (Read-Value 'SOFTWARE\Microsoft\Cryptography' MachineGuid), (Read-Value 'SYSTEM\HardwareConfig' LastConfig), $env:COMPUTERNAME
     Send-Environment
