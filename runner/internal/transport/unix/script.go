@@ -53,7 +53,11 @@ func (h *host) addScript(t *task, s *transport.Script) {
 	t.prepare = append(t.prepare, write+" "+shell.Bytes(script.Text))
 	t.linger = script.Trails
 	t.wholeEnvironment = !script.IsPlainSh() && !slices.ContainsFunc(slices.Collect(maps.Keys(s.Environment)), ownedByBash.MatchString)
+	t.body = launch(script, s)
+}
 
+// launch returns the code that replaces its shell with the script at $tp_script.
+func launch(script *shell.Script, s *transport.Script) string {
 	const path = `"$tp_script"`
 	var body strings.Builder
 	if script.Executable {
@@ -63,7 +67,7 @@ func (h *host) addScript(t *task, s *transport.Script) {
 	for _, name := range slices.Sorted(maps.Keys(s.Environment)) {
 		body.WriteString("export " + shell.Quote(name+"="+s.Environment[name]) + "\n")
 	}
-	t.body = body.String() + `exec "$@"`
+	return body.String() + `exec "$@"`
 }
 
 // elsewhere returns a shell word for the script's path, if that is not in the

@@ -91,7 +91,6 @@ func (w *watcher) refusal(ctx context.Context, outcome transport.Outcome, cause 
 	if _, exited := outcome.(transport.Exited); exited {
 		_ = w.host.control.await(ctx, w.staged)
 	}
-	said := w.noise.String()
 	switch {
 	case isClosed(w.staged.answered) && !w.staged.ok:
 		return transport.Final(&stageError{said: w.staged.text.String()})
@@ -99,14 +98,22 @@ func (w *watcher) refusal(ctx context.Context, outcome transport.Outcome, cause 
 		return transport.ErrShuttingDown
 	case w.prompts > 1:
 		return cause
-	case w.ends > 0 && w.task.sudo && needsTerminal(said):
-		return transport.Final(errNeedsTerminal)
-	case w.ends > 0 && w.task.sudo && strings.Contains(said, "password is required"):
-		return transport.Final(errors.New("sudo needs a password; set sudo_password in the connection block"))
-	case w.ends > 0 && w.task.sudo && said != "":
-		return transport.Final(errors.New("cannot become root: " + said))
+	case w.ends > 0 && w.task.sudo && w.noise.String() != "":
+		return transport.Final(w.sudoRefusal(w.noise.String()))
 	}
 	return nil
+}
+
+// sudoRefusal explains what was said in place of a start.
+func (w *watcher) sudoRefusal(said string) error {
+	switch {
+	case needsTerminal(said):
+		return errNeedsTerminal
+	case strings.Contains(said, "password is required"):
+		return errors.New("sudo needs a password; set sudo_password in the connection block")
+	default:
+		return errors.New("cannot become root: " + said)
+	}
 }
 
 func needsTerminal(said string) bool {

@@ -7,6 +7,19 @@ tp_say() { printf '\036%s %s\037' "$tp_tag" "$*"; }
 # tp_nap sleeps for a fraction of a second, or a whole one where sleep must.
 tp_nap() { sleep "$1" 2>/dev/null || sleep 1; }
 
+# tp_survive_signals keeps this shell alive to clean up. Children get the signals as usual.
+tp_survive_signals() { trap : HUP INT PIPE TERM; }
+
+# tp_end_prompts keeps programs from waiting on the terminal that is its input.
+tp_end_prompts() {
+	# With these modes a read of the terminal returns end-of-file at once. But
+	# BusyBox polls before it reads, and has to be sent a real one.
+	if [ /bin/sh -ef /bin/busybox ] || [ /bin/sh -ef /usr/bin/busybox ] || ! stty -icanon min 0 time 0 2>/dev/null; then
+		tp_say typing
+	fi
+	export PAGER=cat GIT_PAGER=cat
+}
+
 # tp_birth sets $tp_born to a word that tells process $1 from any other that
 # had or will have its number. It fails if the process is gone.
 tp_birth() {

@@ -114,9 +114,6 @@ tp_relay() {
 	exec cat >/dev/null
 }
 
-# tp_survive_signals keeps this shell alive to clean up. Children get the signals as usual.
-tp_survive_signals() { trap : HUP INT PIPE TERM; }
-
 tp_attend() {
 	tp_survive_signals
 	# shellcheck disable=SC2086
@@ -173,12 +170,7 @@ tp_inner() {
 	if [ "$tp_kind" = detach ]; then
 		tp_detach
 	elif [ -n "$tp_terminal" ] && [ -t 0 ]; then
-		# With these modes a read of the terminal returns end-of-file at once. But
-		# BusyBox polls before it reads, and has to be sent a real one.
-		if [ /bin/sh -ef /bin/busybox ] || [ /bin/sh -ef /usr/bin/busybox ] || ! stty -icanon min 0 time 0 2>/dev/null; then
-			tp_say typing
-		fi
-		export PAGER=cat GIT_PAGER=cat
+		tp_end_prompts
 		tp_perform
 	elif [ -f "$tp_f.in" ]; then
 		tp_perform <"$tp_f.in"
