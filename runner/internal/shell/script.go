@@ -2,6 +2,8 @@ package shell
 
 import (
 	"bytes"
+	"encoding/base64"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -68,21 +70,31 @@ func NewScript(text []byte, interpreter []string, errexit bool) *Script {
 func (s *Script) IsPlainSh() bool { return s.interpreter[0] == "/bin/sh" }
 
 // Command returns the command line that runs the script, given a shell word
-// for its path.
-func (s *Script) Command(pathWord string) string {
+// for its path, and its arguments.
+func (s *Script) Command(pathWord string, args ...string) string {
 	if s.Extension != ".ps1" {
-		return Words(s.interpreter...) + " " + pathWord
+		return strings.TrimSuffix(Words(s.interpreter...)+" "+pathWord+" "+Words(args...), " ")
 	}
 	// On its own, pwsh exits 0 after an error or a failed native command.
 	wrapper := `$ErrorActionPreference = 'Stop'; $global:LASTEXITCODE = 0; `
 	if s.errexit {
 		wrapper += `$PSNativeCommandUseErrorActionPreference = $true; `
 	}
-	wrapper += `& $env:TFPROV_SCRIPT; exit $LASTEXITCODE`
+	wrapper += `& $env:TFPROV_SCRIPT` + powerShellArguments(args) + `; exit $LASTEXITCODE`
 	program := slices.DeleteFunc(slices.Clone(s.interpreter), func(word string) bool {
 		return slices.Contains([]string{"-c", "-command", "-f", "-file", "-noprofile", "-noninteractive"}, strings.ToLower(word))
 	})
 	return "env TFPROV_SCRIPT=" + pathWord + " " + Words(append(program, "-NoProfile", "-NonInteractive", "-Command", wrapper)...)
+}
+
+// powerShellArguments returns an expression for each argument, after a space.
+// PowerShell finds no quote, line end or parameter name in these.
+func powerShellArguments(args []string) string {
+	var b strings.Builder
+	for _, arg := range args {
+		fmt.Fprintf(&b, " ([Text.Encoding]::UTF8.GetString([Convert]::FromBase64String('%s')))", base64.StdEncoding.EncodeToString([]byte(arg)))
+	}
+	return b.String()
 }
 
 // shebang splits the first line as Linux does: a program and at most one argument.

@@ -63,7 +63,7 @@ func launch(script *shell.Script, s *transport.Script) string {
 	if script.Executable {
 		body.WriteString("chmod 700 " + path + " 2>/dev/null\n")
 	}
-	body.WriteString("set -- " + script.Command(path) + "\n")
+	body.WriteString("set -- " + script.Command(path, s.Args...) + "\n")
 	for _, name := range slices.Sorted(maps.Keys(s.Environment)) {
 		body.WriteString("export " + shell.Quote(name+"="+s.Environment[name]) + "\n")
 	}
