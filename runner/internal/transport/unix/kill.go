@@ -3,8 +3,8 @@ package unix
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"tfprov/runner/internal/transport"
@@ -34,15 +34,16 @@ func (h *host) Kill(ctx context.Context, s *transport.Script) error {
 	if err != nil || s.Trail.Process == "" || s.Trail.Boot.Differs(h.facts.Status.Boot) {
 		return err
 	}
-	if err := h.hunt(ctx, newFamily(s.Trail.Process, fate == transport.FateRunning)); err != nil {
+	if err := h.hunt(ctx, newFamily(s.Trail.Process, fate == transport.FateRunning), userName(s.User)); err != nil {
 		return err
 	}
 	_, err = h.control.call(ctx, "tp_discard "+filesOf(s))
+	h.removeUserCopy(ctx, s)
 	return err
 }
 
-// hunt signals a script's processes until none is left.
-func (h *host) hunt(ctx context.Context, f *family) error {
+// hunt signals a script's processes until none is left. User is its sudo_user, if it has one.
+func (h *host) hunt(ctx context.Context, f *family, user userName) error {
 	began := time.Now()
 	warned := map[int]bool{}
 	var refusal error
@@ -51,7 +52,8 @@ func (h *host) hunt(ctx context.Context, f *family) error {
 		if err != nil {
 			return err
 		}
-		living := f.living(parseProcesses(&table.reply))
+		processes := parseProcesses(&table.reply)
+		living := f.living(processes)
 		if len(living) == 0 {
 			return nil
 		}
@@ -61,7 +63,8 @@ func (h *host) hunt(ctx context.Context, f *family) error {
 		if time.Since(began) > killLimit {
 			return transport.Final(fmt.Errorf("processes %v outlived SIGKILL", living))
 		}
-		signal, pids := "KILL", ""
+		signal := "KILL"
+		var pids []int
 		if time.Since(began) < killGrace {
 			signal = "TERM"
 		}
@@ -70,11 +73,11 @@ func (h *host) hunt(ctx context.Context, f *family) error {
 		for _, pid := range living {
 			if signal == "KILL" || first {
 				warned[pid] = true
-				pids += " " + strconv.Itoa(pid)
+				pids = append(pids, pid)
 			}
 		}
-		if pids != "" {
-			err := h.signal(ctx, "kill -s "+signal+pids)
+		if len(pids) > 0 {
+			err := h.signal(ctx, signal, pids, user, processes)
 			if err != nil && !transport.IsFinal(err) {
 				return err
 			}
@@ -86,12 +89,49 @@ func (h *host) hunt(ctx context.Context, f *family) error {
 	}
 }
 
-// signal runs a kill command, and again as root if the script used sudo.
-func (h *host) signal(ctx context.Context, command string) error {
-	r, err := h.control.call(ctx, command)
-	if err != nil || !strings.Contains(r.text.String(), "permitted") {
+// signal sends a signal as the login. Processes that refuse it get it from user,
+// if there is one, and then from root, whom the login may be forbidden to become.
+func (h *host) signal(ctx context.Context, signal string, pids []int, user userName, table []process) error {
+	r, err := h.control.call(ctx, signalCommand(signal, pids))
+	if err != nil {
 		return err
 	}
-	_, err = h.job(ctx, &task{body: command + " 2>/dev/null; :", sudo: true})
+	pids = refusers(&r.reply)
+	if user != "" && len(pids) > 0 {
+		said, err := h.job(ctx, &task{body: signalCommand(signal, pids), sudo: true, user: user})
+		if err != nil {
+			return err
+		}
+		pids = withoutSudo(refusers(said), table)
+	}
+	if len(pids) == 0 {
+		return nil
+	}
+	_, err = h.job(ctx, &task{body: signalCommand(signal, pids), sudo: true})
 	return err
+}
+
+func signalCommand(signal string, pids []int) string {
+	command := "tp_signal " + signal
+	for _, pid := range pids {
+		command += " " + strconv.Itoa(pid)
+	}
+	return command
+}
+
+// refusers returns the processes that tp_signal was not permitted to signal.
+func refusers(r *reply) (pids []int) {
+	for _, part := range r.parts {
+		if part.word(0) == "denied" {
+			pids = append(pids, number(part.word(1)))
+		}
+	}
+	return pids
+}
+
+// withoutSudo leaves out sudo's own processes, which end when their command does.
+func withoutSudo(pids []int, table []process) []int {
+	return slices.DeleteFunc(pids, func(pid int) bool {
+		return slices.ContainsFunc(table, func(p process) bool { return p.pid == pid && (p.name == "sudo" || p.name == "doas") })
+	})
 }

@@ -19,7 +19,8 @@ import (
 func (h *host) Run(ctx context.Context, s *transport.Script) transport.Outcome {
 	t := &task{
 		id: s.ID, kind: kindScript, trail: &s.Trail,
-		terminal: s.Terminal && s.Stderr == nil && !s.Resumable, sudo: s.Sudo, guarded: true, split: s.Stderr != nil,
+		terminal: s.Terminal && s.Stderr == nil && !s.Resumable, guarded: true, split: s.Stderr != nil,
+		sudo: s.Sudo || s.User != "", user: userName(s.User),
 		sheltered: s.OutlivesLink && !s.Resumable, stdout: s.Stdout, stderr: s.Stderr,
 	}
 	h.addScript(t, s)
@@ -37,6 +38,7 @@ func (h *host) Run(ctx context.Context, s *transport.Script) transport.Outcome {
 	if _, detached := outcome.(transport.Exited); detached && s.Resumable {
 		return h.Follow(ctx, s)
 	}
+	h.tidyAfterKill(ctx, s, outcome)
 	return outcome
 }
 
@@ -46,14 +48,24 @@ var ownedByBash = regexp.MustCompile(`^(BASH.*|COMP_.*|EPOCH.*|E?UID|PPID|GROUPS
 // addScript fills in how t writes and runs the script.
 func (h *host) addScript(t *task, s *transport.Script) {
 	script := shell.NewScript(s.Text, s.Interpreter, s.Errexit)
-	write := "tp_prepare_script " + script.Extension
-	if elsewhere := h.elsewhere(s.ID, script); elsewhere != "" {
-		write = "tp_prepare_script_at " + elsewhere
+	if t.user == "" {
+		t.prepare = append(t.prepare, h.writeScript(s.ID, script))
+	} else {
+		t.copy = newUserCopy(s.ID, script)
+		t.prepare = append(t.prepare, t.copy.removal(t.user))
 	}
-	t.prepare = append(t.prepare, write+" "+shell.Bytes(script.Text))
 	t.linger = script.Trails
 	t.wholeEnvironment = !script.IsPlainSh() && !slices.ContainsFunc(slices.Collect(maps.Keys(s.Environment)), ownedByBash.MatchString)
 	t.body = launch(script, s)
+}
+
+// writeScript returns the command that writes the script to a file of the login's.
+func (h *host) writeScript(id string, script *shell.Script) string {
+	write := "tp_prepare_script " + script.Extension
+	if elsewhere := h.elsewhere(id, script); elsewhere != "" {
+		write = "tp_prepare_script_at " + elsewhere
+	}
+	return write + " " + shell.Bytes(script.Text)
 }
 
 // launch returns the code that replaces its shell with the script at $tp_script.
@@ -134,7 +146,9 @@ func (h *host) Follow(ctx context.Context, s *transport.Script) transport.Outcom
 	case said.has("unheard"):
 		h.warn("The file with the script's output was removed on the host, so some of that output is missing.")
 	}
-	return transport.Exited{Code: code}
+	exit := transport.Exited{Code: code}
+	h.tidyAfterKill(ctx, s, exit)
+	return exit
 }
 
 func counting(w io.Writer, count *int64) io.Writer {
@@ -153,6 +167,7 @@ func (h *host) Inspect(ctx context.Context, s *transport.Script) (transport.Fate
 	// A claim that was never written to disk proves nothing after a reboot.
 	if s.Trail.Boot.Differs(h.facts.Status.Boot) {
 		_, err := h.control.call(ctx, "tp_forget "+files)
+		h.removeUserCopy(ctx, s)
 		return transport.FateOver, err
 	}
 	pid, born, _ := strings.Cut(s.Trail.Process, " ")
@@ -174,6 +189,7 @@ func (h *host) Inspect(ctx context.Context, s *transport.Script) (transport.Fate
 		h.control.send("tp_forget "+files, nil)
 		return transport.FateNeverRan, nil
 	default:
+		h.removeUserCopy(ctx, s)
 		return transport.FateOver, nil
 	}
 }

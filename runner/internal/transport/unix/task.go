@@ -30,6 +30,10 @@ type task struct {
 	prepare []string
 
 	terminal, sudo bool
+	// user, if set, runs the body in place of root. It needs sudo to be set.
+	user userName
+	// copy is the script that user is handed. A job has none.
+	copy *userCopy
 	// sheltered tasks come to no harm if the link is lost.
 	sheltered bool
 	// wholeEnvironment is set if the body may use what /bin/sh drops on the way:
@@ -149,9 +153,17 @@ func (h *host) staging(t *task, errorsGo string) string {
 	} else if t.sudo {
 		sudo = "quiet"
 	}
-	run := fmt.Sprintf("tp_kind=%s tp_shell='%s' tp_shelter=%s tp_sudo=%s tp_errors=%s tp_terminal=%s tp_check=%s tp_linger=%s tp_next=\ntp_body() {\n%s\n}\n",
-		t.kind, h.shellFor(t), flag(t.sheltered), sudo, errorsGo, flag(t.terminal), flag(t.guarded), flag(t.linger), t.body)
+	run := fmt.Sprintf("tp_kind=%s tp_shell='%s' tp_shelter=%s tp_sudo=%s tp_errors=%s tp_terminal=%s tp_check=%s tp_linger=%s tp_next= tp_user=\n",
+		t.kind, h.shellFor(t), flag(t.sheltered), sudo, errorsGo, flag(t.terminal), flag(t.guarded), flag(t.linger))
+	if t.user == "" {
+		run += "tp_body() {\n" + t.body + "\n}\n"
+	} else {
+		run += delegation(t)
+	}
 	steps := append([]string{"tp_prepare " + t.id, "tp_write " + shell.Bytes([]byte(run)) + ` >"$tp_f.run"`}, t.prepare...)
+	if t.user != "" {
+		steps = append(steps, "tp_write "+shell.Bytes(guestCode(t, errorsGo))+` >"$tp_f.guest"`)
+	}
 	if errorsGo == "spooled" || t.kind == kindDetach {
 		steps = append(steps, "tp_prepare_spool")
 	}

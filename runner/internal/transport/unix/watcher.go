@@ -41,6 +41,8 @@ type watcher struct {
 	noise    tail
 	prompts  int
 	stopping bool
+	// terminalLess is set if the host cannot give a detached sudo the terminal that it requires.
+	terminalLess bool
 	// typing is set if prompts get end-of-file only from the keyboard.
 	typing bool
 	exit   *transport.Exited
@@ -96,6 +98,8 @@ func (w *watcher) refusal(ctx context.Context, outcome transport.Outcome, cause 
 		return transport.Final(&stageError{said: w.staged.text.String()})
 	case w.stopping:
 		return transport.ErrShuttingDown
+	case w.terminalLess:
+		return transport.Final(errDetachedNeedsTerminal)
 	case w.prompts > 1:
 		return cause
 	case w.ends > 0 && w.task.sudo && w.noise.String() != "":
@@ -107,6 +111,8 @@ func (w *watcher) refusal(ctx context.Context, outcome transport.Outcome, cause 
 // sudoRefusal explains what was said in place of a start.
 func (w *watcher) sudoRefusal(said string) error {
 	switch {
+	case w.task.user != "":
+		return refusedError(w.task.user, said)
 	case needsTerminal(said):
 		return errNeedsTerminal
 	case strings.Contains(said, "password is required"):
@@ -183,6 +189,8 @@ func (w *watcher) onMarker(stream int, m marker) error {
 		return w.onPrompt(stream)
 	case "stopping":
 		w.stopping = true
+	case "terminal-less":
+		w.terminalLess = true
 	case "typing":
 		w.typing = true
 	case "start":

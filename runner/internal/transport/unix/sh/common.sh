@@ -49,6 +49,16 @@ tp_alive() {
 	return 1
 }
 
+# tp_signal sends signal $1 to the processes from $2 on, and names those that refuse it.
+tp_signal() {
+	tp_which=$1
+	shift
+	for tp_each; do
+		kill -s "$tp_which" "$tp_each" 2>/dev/null && continue
+		case $(LC_ALL=C kill -s "$tp_which" "$tp_each" 2>&1) in *permitted*) tp_say denied "$tp_each" ;; esac
+	done
+}
+
 # tp_running tests whether the script whose files start with $1 is at work,
 # and leaves its process in $tp_pid and $tp_since.
 tp_running() {
@@ -83,7 +93,21 @@ tp_claim() {
 tp_forget() {
 	# shellcheck disable=SC1090
 	[ ! -f "$1.rm" ] || . "$1.rm"
-	rm -f "$1.go" "$1.run" "$1.sh" "$1.ps1" "$1.in" "$1.rm" "$1.near"
+	rm -f "$1.go" "$1.run" "$1.sh" "$1.ps1" "$1.in" "$1.rm" "$1.near" "$1.guest" "$1.fifo"
+}
+
+# tp_reclaim removes those paths from $3 on that exist, which belong to user $1,
+# or $2 as sudo names it. As a rule that user's own shell has done so.
+tp_reclaim() {
+	tp_whom=$1 tp_sudo_whom=$2
+	shift 2
+	tp_any_exists "$@" || return 0
+	rm -rf "$@" || sudo -n -u "$tp_sudo_whom" rm -rf "$@" || doas -n -u "$tp_whom" rm -rf "$@"
+} </dev/null >/dev/null 2>&1
+
+tp_any_exists() {
+	for tp_path; do [ ! -e "$tp_path" ] || return 0; done
+	return 1
 }
 
 # tp_unbury removes the private directory if a mount now hides it, which only a

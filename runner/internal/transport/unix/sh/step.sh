@@ -4,6 +4,7 @@
 #   tp_shell     the command that runs this file
 #   tp_shelter   set if the loss of the link must not harm the script
 #   tp_sudo      empty, "quiet", or "prompt" if tfprov has a password to give
+#   tp_user      who runs the body, if not the login or root; see user.sh
 #   tp_errors    where stderr goes: merged, split, or spooled until the end
 #   tp_terminal  set if the body should get the PTY
 #   tp_check     set if a host that is shutting down must refuse
@@ -118,7 +119,9 @@ tp_attend() {
 	tp_survive_signals
 	# shellcheck disable=SC2086
 	set -- $tp_shell "$tp_dir/lib" "$tp_tag" tp_as_root "$tp_start" "$tp_owner" "$HOME"
-	if [ -z "$tp_sudo" ] || [ "$(id -u)" = 0 ]; then
+	if [ -n "$tp_user" ]; then
+		tp_delegate
+	elif [ -z "$tp_sudo" ] || [ "$(id -u)" = 0 ]; then
 		tp_inner
 	elif ! command -v sudo >/dev/null 2>&1; then
 		if command -v doas >/dev/null 2>&1; then doas -n "$@"; else echo 'the host has neither sudo nor doas'; fi
@@ -291,8 +294,10 @@ tp_detached() {
 	exec >>"$tp_f.out"
 	exec 5<"$tp_f.out" 6<"$tp_f.err"
 	if [ "$tp_errors" = merged ]; then exec 4>&1; else exec 4>>"$tp_f.err"; fi
-	tp_begin && tp_work
+	if [ -n "$tp_user" ]; then tp_with_guest tp_perform_detached; else tp_perform_detached; fi
 }
+
+tp_perform_detached() { tp_begin && tp_work; }
 
 # This file runs itself again under sudo, setsid and script, as "sh lib ID FUNCTION ARGUMENT...".
 tp_tag=$1 tp_f=$tp_dir/$1 tp_t=$tp_twin/$1
