@@ -47,7 +47,7 @@ provisioner "reboot" { once = captured.v == "no" } #! cannot use a captured valu
 provisioner "file" {
   content          = "x"
   destination      = "d"
-  validate_command = "date +%%s" #! It has no %s
+  validate_command = "date +%%s %systemroot%" #! It has no %s
   purge            = true        #! content is a single file
 }
 provisioner "file" {
@@ -95,6 +95,7 @@ target "w" {
   provisioner "remote-exec" {
     inline    = ["x"]
     sudo_user = "u" #! A Windows host cannot honour sudo_user
+    args      = ["say \"hi\""] #! cmd cannot pass a double quote
   }
   provisioner "file" {
     source          = "folder/"

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -41,6 +42,9 @@ func (r *reader) remoteExec(platform plan.Platform) *plan.RemoteExec {
 		e.Reboot = plan.RebootAlways
 	case "if_required":
 		e.Reboot = plan.RebootIfRequired
+	}
+	if platform == plan.Windows {
+		r.checkBatchArgs(e)
 	}
 	e.PTY = r.pty(platform == plan.Windows, e.Resumable)
 	for _, code := range e.RebootExitCodes {
@@ -84,6 +88,16 @@ func (r *reader) scriptArgs() []string {
 		r.invalid("args", `An element is null, and leaving it out would move those after it. Use "" for an empty one, or compact() to drop it.`)
 	}
 	return r.texts("args")
+}
+
+// checkBatchArgs refuses what cmd cannot pass on, where the script is sure to be a batch file.
+func (r *reader) checkBatchArgs(e *plan.RemoteExec) {
+	isBatchFile := func(script string) bool { return !strings.EqualFold(filepath.Ext(script), ".ps1") }
+	isBatch := len(e.Interpreter) == 0 && !r.unknown("interpreter") && (r.set("inline") || slices.ContainsFunc(e.Scripts, isBatchFile))
+	breaksBatch := func(c rune) bool { return c == '"' || c < ' ' && c != '\t' }
+	if isBatch && strings.ContainsFunc(strings.Join(e.Args, ""), breaksBatch) {
+		r.invalid("args", `cmd cannot pass a double quote or a line break to a batch script. Use interpreter = ["powershell"], or environment.`)
+	}
 }
 
 func (r *reader) pty(windows, resumable bool) bool {

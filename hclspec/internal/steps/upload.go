@@ -27,9 +27,11 @@ func uploadOnly(f *plan.File) (names []string) {
 	return names
 }
 
+var namesStagedFile = regexp.MustCompile(`(^|[^%])%s\b`)
+
 func (r *reader) validateCommand() string {
 	command := r.text("validate_command")
-	if command != "" && !strings.Contains(strings.ReplaceAll(command, "%%s", ""), "%s") {
+	if command != "" && !namesStagedFile.MatchString(command) {
 		r.invalid("validate_command", `It has no %%s, so it would not see the new file. Put %%s where the file's path goes, as in "nginx -t -c %%s".`)
 	}
 	return command

@@ -3,6 +3,7 @@ package memory
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -23,6 +24,9 @@ func (h *host) Compare(ctx context.Context, t *transport.Transfer) ([]transport.
 	}
 	if err := h.settleRoot(t, source); err != nil {
 		return nil, transport.Final(err)
+	}
+	if t.Purge && filepath.Clean(h.resolve(t.Root)) == h.machine.Home(h.user) {
+		return nil, transport.Final(errors.New("purge is refused for a home directory"))
 	}
 	var found []transport.Difference
 	for _, entry := range source.Entries {

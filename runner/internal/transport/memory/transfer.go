@@ -63,6 +63,7 @@ func (h *host) validate(ctx context.Context, t *transport.Transfer) error {
 	case transport.NeverStarted:
 		return o.Err
 	case transport.Lost:
+		_ = h.Kill(context.WithoutCancel(ctx), script)
 		return o.Err
 	case transport.Exited:
 		if o.Code != 0 {
