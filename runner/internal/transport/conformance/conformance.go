@@ -67,6 +67,14 @@ type Dialect struct {
 	// Tick runs a child process that adds to a file several times a second for
 	// ever, and waits for it.
 	Tick func(path string) string
+	// PrintArguments prints each argument in square brackets, and a line ending.
+	// It is empty if scripts have none.
+	PrintArguments string
+	// Validator is a validate_command that prints the staged file and exits with a
+	// code, and TickingValidator one that does as Tick. They are nil if a
+	// validate_command is in this dialect, and it has "cat" and "; ".
+	Validator        func(code int) string
+	TickingValidator func(path string) string
 	// Values are values of environment variables that the dialect can print
 	// exactly. Nil means the suite's own, which have quotes, line breaks and more.
 	Values []string
@@ -93,6 +101,7 @@ var tests = []struct {
 	{"Output", output},
 	{"Streams", streams},
 	{"Environment", environment},
+	{"Arguments", arguments},
 	{"Errexit", errexit},
 	{"FailingWriter", failingWriter},
 	{"StatusBesideRun", statusBesideRun},
@@ -121,6 +130,15 @@ var tests = []struct {
 	{"DownloadLayout", downloadLayout},
 	{"DownloadContents", downloadContents},
 	{"DownloadInterrupted", downloadInterrupted},
+
+	{"UploadChanges", uploadChanges},
+	{"BeforeChange", beforeChange},
+	{"Purge", purge},
+	{"PurgeAfterFailure", purgeAfterFailure},
+	{"PurgeRefused", purgeRefused},
+	{"ValidateCommand", validateCommand},
+	{"ValidateInterrupted", validateInterrupted},
+	{"Compare", compare},
 
 	{"Record", record},
 	{"RecordLock", recordLock},

@@ -26,14 +26,15 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 var sh = conformance.Dialect{
-	Print:         func(text string) string { return "echo " + text },
-	PrintError:    func(text string) string { return "echo " + text + " >&2" },
-	Count:         func(n int) string { return fmt.Sprintf("seq %d", n) },
-	PrintVariable: func(name string) string { return `printf '%s\n' "$` + name + `"` },
-	Exit:          func(code int) string { return fmt.Sprint("exit ", code) },
-	Fail:          "false",
-	Append:        func(path, text string) string { return "echo " + text + " >>" + machine.Quote(path) },
-	Await:         func(path string) string { return "until [ -e " + machine.Quote(path) + " ]; do sleep 0.05; done" },
+	Print:          func(text string) string { return "echo " + text },
+	PrintError:     func(text string) string { return "echo " + text + " >&2" },
+	Count:          func(n int) string { return fmt.Sprintf("seq %d", n) },
+	PrintVariable:  func(name string) string { return `printf '%s\n' "$` + name + `"` },
+	Exit:           func(code int) string { return fmt.Sprint("exit ", code) },
+	Fail:           "false",
+	Append:         func(path, text string) string { return "echo " + text + " >>" + machine.Quote(path) },
+	Await:          func(path string) string { return "until [ -e " + machine.Quote(path) + " ]; do sleep 0.05; done" },
+	PrintArguments: `printf '[%s]\n' "$@"`,
 	// The child ignores the polite signals, so only a real kill ends it.
 	Tick: func(path string) string {
 		return `sh -c 'trap "" HUP TERM; while :; do echo tick >>"$0"; sleep 0.05; done' ` + machine.Quote(path) + " & wait"

@@ -37,6 +37,11 @@ var powerShellDialect = conformance.Dialect{
 	Tick: func(path string) string {
 		return "powershell -Command 'while ($true) { Add-Content " + path + " tick; Start-Sleep -Milliseconds 100 }'"
 	},
+	PrintArguments: `foreach ($word in $args) { "[$word]" }`,
+	Validator:      func(code int) string { return "type %s & exit " + strconv.Itoa(code) },
+	TickingValidator: func(path string) string {
+		return `powershell -Command "while ($true) { Add-Content ` + path + ` tick; Start-Sleep -Milliseconds 100 }"`
+	},
 }
 
 // throughRelay sends a connection through a relay.
@@ -83,7 +88,7 @@ func TestConformanceOverWinRM(t *testing.T) {
 func TestConformanceOverSSH(t *testing.T) {
 	t.Parallel()
 	for shell, core := range map[string]string{
-		"cmd":        "Output LostByCut KillFromLaterLogin Reboot UploadInterrupted Close",
+		"cmd":        "Output LostByCut KillFromLaterLogin Reboot UploadInterrupted ValidateInterrupted Close",
 		"PowerShell": "ExitCodes Environment DownloadContents",
 	} {
 		t.Run(shell, func(t *testing.T) {
