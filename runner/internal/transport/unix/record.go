@@ -67,6 +67,9 @@ func (h *host) awaitRecord(ctx context.Context, opened *request) error {
 	if opened.has("outdated") {
 		h.facts.Outdated = append([]byte{}, opened.get("outdated").data...)
 	}
+	if other := opened.get("other"); other.marker != nil {
+		h.facts.Other, h.facts.OtherIsNewer = other.data, other.word(1) == "newer"
+	}
 	if h.isAnotherMachines(opened) {
 		h.control.send(`tp_record=$tp_apart`, nil)
 	}

@@ -19,7 +19,28 @@ tp_read() {
 		tp_say outdated
 		cat "$tp_record.outdated"
 	fi 2>/dev/null
+	tp_read_other
 	tp_say read
+}
+
+# tp_read_other prints the last written of this machine's records of the same name for another origin.
+tp_read_other() {
+	tp_stem=${tp_apart##*/}
+	tp_stem=$HOME/.tfprov/${tp_stem%%.*}
+	tp_newest=''
+	for tp_file in "$tp_stem.json" "$tp_stem".*.json; do
+		case ${tp_file##*/} in
+		"${tp_record##*/}") continue ;;
+		*.on-"$tp_machine".json) ;;
+		*.on-*) continue ;;
+		*) [ ! -e "${tp_file%.json}.on-$tp_machine.json" ] || continue ;;
+		esac
+		[ -f "$tp_file" ] || continue
+		if [ -z "$tp_newest" ] || [ "$tp_file" -nt "$tp_newest" ]; then tp_newest=$tp_file; fi
+	done
+	[ -n "$tp_newest" ] || return 0
+	if [ -f "$tp_record" ] && [ "$tp_record" -nt "$tp_newest" ]; then tp_say other older; else tp_say other newer; fi
+	cat "$tp_newest" 2>/dev/null
 }
 
 # tp_take locks record $1 for holder $2. Each run announces itself in a file of
