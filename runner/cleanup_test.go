@@ -31,13 +31,13 @@ func TestStepsThatFollowAFailure(t *testing.T) {
 }
 
 func TestFailureThatIsPassedOverIsNone(t *testing.T) {
-	simulate(t, usual, func(t *testing.T, s simulation) {
+	simulate(t, usual, func(_ *testing.T, s simulation) {
 		s.run(remote("false", "on_failure = continue"), remote("echo page", onFailure)).wantOK()
 	})
 }
 
 func TestAlwaysStepThatFailsIsAFailure(t *testing.T) {
-	simulate(t, usual, func(t *testing.T, s simulation) {
+	simulate(t, usual, func(_ *testing.T, s simulation) {
 		s.run(remote("false", always), remote("echo more"), remote("echo page", onFailure)).wantFailure("exit status 1").wantLines("page")
 	})
 }
@@ -111,13 +111,13 @@ func TestInterruptLetsAnAlwaysStepEnd(t *testing.T) {
 }
 
 func TestCleaningUpNeverRunsOnTheOldBoot(t *testing.T) {
-	simulate(t, usual, func(t *testing.T, s simulation) {
+	simulate(t, usual, func(_ *testing.T, s simulation) {
 		s.run(remote("reboot; exit 1"), remote("boots", always)).wantFailure("exit status 1").wantLines("2")
 	})
 }
 
 func TestCleaningUpRepeatsNoStepForItsValue(t *testing.T) {
-	simulate(t, usual, func(t *testing.T, s simulation) {
+	simulate(t, usual, func(_ *testing.T, s simulation) {
 		s.run(remote("echo id", `capture = "early"`), remote("false"), remote("append ran x", `capture = "late"`, "capture_rerun = true"),
 			block("remote-exec", always, `inline = ["echo ${captured.late}"]`), block("remote-exec", always, `inline = ["echo ${captured.early}"]`)).
 			wantFailure("exit status 1").wantLines("id").wantNote(`The value "late"`)

@@ -49,7 +49,7 @@ func TestOnceRunsAgainForAnotherFingerprintOrMachine(t *testing.T) {
 }
 
 func TestOnceCountsOnlyASuccess(t *testing.T) {
-	simulate(t, usual, func(t *testing.T, s simulation) {
+	simulate(t, usual, func(_ *testing.T, s simulation) {
 		step := remote("echo try; exists ok", once, "on_failure = continue")
 		s.run(step).wantOK("try")
 		s.write("ok", "")
@@ -81,7 +81,7 @@ func TestOnceAddedToAStepThatHasRun(t *testing.T) {
 }
 
 func TestOnceAddedToAStepThatWasPassedOver(t *testing.T) {
-	simulate(t, usual, func(t *testing.T, s simulation) {
+	simulate(t, usual, func(_ *testing.T, s simulation) {
 		s.run(remote("true"), remote("echo page", "when = failure")).wantOK()
 		s.run(remote("false"), remote("echo page", "when = failure", once)).wantLines("page")
 		s.run(remote("false"), remote("echo page", "when = failure", once)).wantLines()
@@ -151,7 +151,7 @@ func TestOnceIsForgottenWhenARebootReinstalls(t *testing.T) {
 }
 
 func TestOnceOnAHostThatDoesNotAnswerIsAFailure(t *testing.T) {
-	simulate(t, memory.Options{NeverReturn: true}, func(t *testing.T, s simulation) {
+	simulate(t, memory.Options{NeverReturn: true}, func(_ *testing.T, s simulation) {
 		steps := remote("echo first") + remote("echo install", once, onNode)
 		s.run(steps).wantOK("first", "install")
 		s.node.Reset()
@@ -160,7 +160,7 @@ func TestOnceOnAHostThatDoesNotAnswerIsAFailure(t *testing.T) {
 }
 
 func TestOnceAndCaptures(t *testing.T) {
-	simulate(t, usual, func(t *testing.T, s simulation) {
+	simulate(t, usual, func(_ *testing.T, s simulation) {
 		use := block("remote-exec", `inline = ["echo ${captured.token}"]`)
 		making := remote("append made x; echo token", once, `capture = "token"`)
 		s.run(remote("echo first"), making, use).wantOK("first", "token")

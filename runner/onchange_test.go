@@ -56,7 +56,7 @@ func TestWhatCountsAsAChange(t *testing.T) {
 		"an accepted file":     {conf("x y", `validate_command = "holds %s 2"`), true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			simulate(t, usual, func(t *testing.T, s simulation) {
+			simulate(t, usual, func(_ *testing.T, s simulation) {
 				r := s.run(remote("userdel gone"), c.step, reload)
 				if c.changes {
 					r.wantOK("reload")
@@ -150,7 +150,7 @@ func TestDebtFollowsAStepThatIsEdited(t *testing.T) {
 		"source renamed": {remote("exists ok; echo reload", watching, "errexit = true"), content("81", "app.conf", `name = "new"`) + remote("exists ok; echo reload", `on_change = ["new"]`, "errexit = true")},
 	} {
 		t.Run(name, func(t *testing.T) {
-			simulate(t, usual, func(t *testing.T, s simulation) {
+			simulate(t, usual, func(_ *testing.T, s simulation) {
 				s.write("kernel", "k")
 				s.run(conf("81"), paid, c.before, kernel).wantFailure("exit status 1").wantLines("paid")
 				s.write("ok", "")
@@ -181,7 +181,7 @@ func TestResumedRunPaysANewDebtOfAStepThatWasDone(t *testing.T) {
 }
 
 func TestStepsThatFollowChangesMayBeWatched(t *testing.T) {
-	simulate(t, usual, func(t *testing.T, s simulation) {
+	simulate(t, usual, func(_ *testing.T, s simulation) {
 		steps := conf("80") + block("reboot", watching, `name = "boot"`) + remote("boots", `on_change = ["boot"]`)
 		s.run(steps).wantOK("2")
 		s.run(steps).wantOK()
@@ -210,7 +210,7 @@ func TestLocalStepIsOwedOnTheHost(t *testing.T) {
 }
 
 func TestValidateCommandShowsItsOutput(t *testing.T) {
-	simulate(t, usual, func(t *testing.T, s simulation) {
+	simulate(t, usual, func(_ *testing.T, s simulation) {
 		s.write("app.conf", "old")
 		s.run(conf("new", `validate_command = "cat %s; exit 3"`)).wantFailure("validate_command failed", "status 3", "app.conf stays").wantLines("new")
 		s.wantWords("app.conf", "old")

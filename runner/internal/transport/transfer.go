@@ -71,7 +71,10 @@ type Difference struct {
 }
 
 // The most bytes that a comparison fetches of one file, and of all.
-const MaxShownFile, MaxShownTotal = 256 << 10, 4 << 20
+const (
+	MaxShownFile  = 256 << 10
+	MaxShownTotal = 4 << 20
+)
 
 // RejectedError means that validate_command has failed, so the old file stays. It is final.
 type RejectedError struct{ Exit Exited }

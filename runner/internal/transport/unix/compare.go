@@ -50,6 +50,15 @@ func startComparison(ctx context.Context, items []*item) *comparison {
 	return c
 }
 
+// loneHash returns the hash of a source that is one small file, or "".
+func (c *comparison) loneHash() string {
+	if len(c.files) != 1 || c.files[0].item.Path != "." || c.files[0].item.Size > batchBytes {
+		return ""
+	}
+	c.hashing.Wait()
+	return c.files[0].hash
+}
+
 // finish marks the files that the host already has.
 func (c *comparison) finish() {
 	for _, file := range c.files {

@@ -88,7 +88,7 @@ func (h *host) surveyExcept(ctx context.Context, t *transport.Transfer, source *
 	comparison := startComparison(ctx, s.items)
 	defer comparison.close()
 	looks := s.looks()
-	body := chooseRoot(t, source) + s.queries(looks)
+	body := chooseRoot(t, source) + s.queries(looks, comparison.loneHash())
 	if t.Purge {
 		body = inventoryProgram + body + inventoryQuery(skip)
 	}
@@ -185,7 +185,7 @@ func (s *survey) word(it *item) string {
 	}
 }
 
-func (s *survey) queries(looks []look) string {
+func (s *survey) queries(looks []look, loneHash string) string {
 	var b strings.Builder
 	b.WriteString(looks[0].command(false, s.word))
 	// The user named the root, so a link there is followed unless a link is to take its place.
@@ -196,7 +196,7 @@ func (s *survey) queries(looks []look) string {
 	}
 	b.WriteString("fi\n")
 	b.WriteString(`if [ -e "$tp_root" ] || [ -h "$tp_root" ]; then` + "\n")
-	b.WriteString("tp_mounts\ntp_abilities\n")
+	b.WriteString("tp_prepare_writing " + shell.Quote(loneHash) + "\n")
 	b.WriteString(s.wanted.query())
 	b.WriteString(s.linkQueries())
 	if len(s.items) > 2 {

@@ -67,7 +67,18 @@ tp_hash_alike() {
 	unset IFS
 	set +f
 	shift "$tp_count"
-	[ $# = 0 ] || tp_hash "$tp_large" "$@"
+	[ $# != 0 ] || return 0
+	tp_hashes=$(tp_hash "$tp_large" "$@")
+	tp_say hashes
+	printf '%s\n' "$tp_hashes"
+}
+
+# tp_prepare_writing finds out what only a write needs, unless the last file
+# that was hashed has hash $1. The scan of mounts is slow on a busy host.
+tp_prepare_writing() {
+	[ -z "$1" ] || [ "${tp_hashes%% *}" != "$1" ] || return 0
+	tp_mounts
+	tp_abilities
 }
 
 # tp_is_alike tests whether file $1, which ls lists as the other arguments, can
@@ -145,26 +156,24 @@ tp_mounts() {
 	return 0
 }
 
-# tp_hash prints each file's SHA-256, or less if it cannot. $1 is set for large
-# files, where openssl's speed outweighs its slow start.
+# tp_hash, in a subshell, prints each file's SHA-256, or less if it cannot. $1 is
+# set for large files, where openssl's speed outweighs its slow start.
 tp_hash() {
 	tp_large=$1
 	shift
-	tp_say hashes
 	if [ -n "$tp_large" ] && command -v openssl >/dev/null 2>&1; then
-		openssl dgst -sha256 -r "$@"
+		exec openssl dgst -sha256 -r "$@"
 	elif command -v sha256sum >/dev/null 2>&1; then
-		sha256sum "$@"
+		exec sha256sum "$@"
 	elif command -v sha256 >/dev/null 2>&1; then
-		sha256 -q "$@"
+		exec sha256 -q "$@"
 	else
-		shasum -a 256 "$@"
+		exec shasum -a 256 "$@"
 	fi 2>/dev/null
-	return 0
 }
 
 # Names are bytes, and sizes are in bytes.
 export LC_ALL=C
 unset BLOCK_SIZE LS_BLOCK_SIZE
-tp_newline='
+tp_hashes='' tp_newline='
 '
