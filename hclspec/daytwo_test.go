@@ -43,6 +43,13 @@ provisioner "local-exec" {
 }
 provisioner "reboot" { triggers = captured.v }     #! cannot use a captured value
 provisioner "reboot" { once = captured.v == "no" } #! cannot use a captured value`,
+	"a value that is captured once": `
+provisioner "local-exec" {
+  command = "x"
+  capture = "v"
+  once    = true #! needs "v" in later runs too
+}
+provisioner "local-exec" { command = captured.v }`,
 	"files": `
 provisioner "file" {
   content          = "x"
@@ -71,6 +78,12 @@ provisioner "file" {
   exclude     = ["[a", "/var/x", "!keep"] #! is not a pattern #! names nothing inside #! .gitignore
 }
 provisioner "file" {
+  source      = "folder/"
+  destination = "d"
+  purge       = true
+  exclude     = ["folder/uploads"] #! would not keep purge from "uploads"
+}
+provisioner "file" {
   source          = "s"
   destination     = "d"
   direction       = "download"
@@ -88,6 +101,10 @@ provisioner "remote-exec" {
   inline    = ["x"]
   sudo_user = "-s"        #! not a user's name
   args      = [null, "b"] #! would move those after it
+}
+provisioner "remote-exec" {
+  inline    = ["x"]
+  sudo_user = "" #! would run as the login
 }`,
 	"Windows": `
 target "w" {
@@ -111,6 +128,7 @@ provisioner "file" {
   become      = true     #! write sudo = true
   mode        = "0644"   #! write permissions = "0644"
   notify      = "reload" #! on_change = ["conf"] on the later step
+  run_once    = true     #! a target of its own
   become_user = "app"    #! is sudo_user here. It belongs in provisioner "remote-exec"
 }`,
 }
@@ -131,9 +149,11 @@ provisioner "file" {
   source      = "site/" #! has no file to send
   destination = "d"
   purge       = true
+  exclude     = ["**/*.log"]
 }`
 	enter(t, mainFile(source+anyHost))
 	write(t, "site/empty/x", "")
+	write(t, "site/empty/x.log", "")
 	planHere(t, hclspec.Options{})
 	if err := os.Remove("site/empty/x"); err != nil {
 		t.Fatal(err)

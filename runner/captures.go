@@ -60,7 +60,7 @@ func (c *captures) check(ref plan.CaptureRef) error {
 	}
 	i := producer(ref)
 	switch {
-	case i < 0 || c.forfeited[ref]:
+	case i < 0 || c.forfeited[ref] || ref.Instance.Steps[i].When == plan.WhenFailure:
 		return missingCapture(ref)
 	case !ref.Instance.Steps[i].Capture.Rerun:
 		return skippedCapture(ref)
@@ -77,7 +77,7 @@ func producer(ref plan.CaptureRef) int {
 
 func missingCapture(ref plan.CaptureRef) error {
 	return &failure.Error{Cause: "captured value missing", Plain: true, Detail: fmt.Sprintf(
-		"The value %q of %s is needed, but the step that captures it failed or is disabled.", ref.Name, ref.Instance.Address)}
+		"The value %q of %s is needed, but the step that captures it failed, is disabled or has had no turn.", ref.Name, ref.Instance.Address)}
 }
 
 func skippedCapture(ref plan.CaptureRef) error {

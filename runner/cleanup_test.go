@@ -3,6 +3,7 @@
 package runner_test
 
 import (
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -88,6 +89,41 @@ func TestResumeStartsOverAfterCleaningUpUnseen(t *testing.T) {
 	j.on = nil
 	writeFile(t, host.Path("ok"), "")
 	j.run(t).wantOK("drain", "patch", "undrain")
+}
+
+// The script stores its own success after its link is lost, so the record ends just before the step that undrains.
+func TestResumeStartsOverAfterCleaningUpRightBehindALostScript(t *testing.T) {
+	t.Parallel()
+	host := memory.New(t, memory.Options{})
+	var away atomic.Bool
+	j := job{options: resume, network: memory.Network{"web": host}, trouble: trouble{refuses: func(string) bool { return away.Load() }}}
+	j.config = via("web", "root", "timeout = 1") + local("echo drain") + remote("echo patch; await ok", "pty = false") + local("echo undrain", onFailure) + remote("echo restart")
+	j.on = onLine("patch", func(func()) {
+		away.Store(true)
+		host.Cut()
+	})
+	j.run(t).wantFailure("connection lost").wantLines("drain", "patch", "undrain")
+	writeFile(t, host.Path("ok"), "")
+	away.Store(false)
+	j.on = nil
+	var resumed *result
+	eventually(t, "the lost script has ended", func() bool {
+		resumed = j.run(t)
+		return resumed.err == nil
+	})
+	resumed.wantLines("drain", "patch", "restart")
+}
+
+func TestStepForAFailureIsNeverRepeatedForItsValue(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		j := s.job(changed)
+		j.config += "target \"a\" {\n" + remote("true") + remote("append log rolled-back", onFailure, `capture = "v"`, "capture_rerun = true") +
+			"}\ntarget \"b\" {\n" + onNode + block("remote-exec", `inline = ["echo ${target.a.captured.v}"]`) + "}\n"
+		for range 2 {
+			j.run(t).wantFailure("captured value missing")
+		}
+		s.wantWords("log", "")
+	})
 }
 
 func TestCleaningUpAfterAnInterrupt(t *testing.T) {

@@ -64,7 +64,7 @@ func newRun(ctx context.Context, connector transport.Connector, p *plan.Plan, op
 func (r *run) newInstance(p *plan.Instance) *instance {
 	reporter := report.New(r.reports, p.Address)
 	j := journal.New(journal.Config{
-		Instance: p, Destroy: r.plan.Destroy, Adopt: r.opts.RecordOnly, ReadOnly: r.readOnly,
+		Instance: p, Destroy: r.plan.Destroy, Adopt: r.opts.RecordOnly, ReadOnly: r.readOnly, ReliesOnRecord: r.opts.reliesOnRecord(p),
 		Fingerprints: r.fingerprints, Captured: r.captures.get, Report: reporter,
 	})
 	sessions := session.Config{

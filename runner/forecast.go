@@ -19,11 +19,15 @@ import (
 // alreadyDone is how a preview words [doneLastRun].
 const alreadyDone = "already done"
 
+const unlessFilesChange = "unless an earlier step changes the files"
+
 // likelihood is whether a step would change anything.
 type likelihood int
 
 const (
 	never likelihood = iota
+	// unlikely means never, unless an earlier step does what cannot be foreseen.
+	unlikely
 	maybe
 	surely
 )
@@ -58,17 +62,23 @@ func (f *forecaster) turn(ctx context.Context, i int, doneBefore bool) (Forecast
 	if due == maybe && !s.owed && !s.force && !s.underWay {
 		condition = "if a step that it watches changes anything"
 	}
-	s.owed = s.owed || due != never
+	s.owed = s.owed || due >= maybe
 	why, askOnce := excuseFor(step, s)
 	if askOnce {
 		var doubt string
 		why, doubt = f.once(ctx, i)
-		condition = join(condition, doubt)
+		condition = joinConditions(condition, doubt)
 	}
 	switch why {
-	case none:
+	case noExcuse:
 	case doneLastRun:
 		return Forecast{Skipped: alreadyDone}, nil
+	case noChange:
+		if due == unlikely {
+			f.changes[step.Name] = unlikely
+			return Forecast{Skipped: string(why), Condition: unlessFilesChange}, nil
+		}
+		fallthrough
 	default:
 		return Forecast{Skipped: string(why)}, nil
 	}
@@ -76,12 +86,14 @@ func (f *forecaster) turn(ctx context.Context, i int, doneBefore bool) (Forecast
 	if condition != "" || step.Pending != nil {
 		changes = min(changes, maybe)
 	}
-	forecast.Condition = join(condition, forecast.Condition)
+	if forecast.Condition != unlessFilesChange {
+		forecast.Condition = joinConditions(condition, forecast.Condition)
+	}
 	f.changes[step.Name] = changes
 	return forecast, err
 }
 
-func join(conditions ...string) string {
+func joinConditions(conditions ...string) string {
 	return strings.Join(slices.DeleteFunc(conditions, func(c string) bool { return c == "" }), ", and ")
 }
 
@@ -91,11 +103,11 @@ func (f *forecaster) once(ctx context.Context, i int) (why excuse, condition str
 	isNew := func(ref plan.CaptureRef) bool { return ref.Instance != in.plan && f.isCaptured(ref) }
 	switch {
 	case !in.hasRecord || in.hasUnknownHost(step) || in.journal.Unchecked(i) != nil:
-		return none, "unless its host, which cannot be asked yet, shows it as done"
-	case !in.journal.IsDoneOnce(ctx, i):
-		return none, ""
+		return noExcuse, "unless its host, which cannot be asked yet, shows it as done"
+	case in.journal.ReadMark(ctx, i).State != record.Done:
+		return noExcuse, ""
 	case step.Pending != nil && slices.ContainsFunc(step.Pending.Needs, isNew):
-		return none, "if a value that it takes from another instance has changed"
+		return noExcuse, "if a value that it takes from another instance has changed"
 	}
 	return doneOnce, ""
 }
@@ -108,10 +120,13 @@ func (f *forecaster) effect(ctx context.Context, i int) (Forecast, likelihood, e
 		switch {
 		case !forecast.Compared:
 			return forecast, maybe, err
-		case len(forecast.Differences) == 0:
-			return forecast, never, err
+		case len(forecast.Differences) > 0:
+			return forecast, surely, err
+		case f.mayHaveActed:
+			forecast.Condition = unlessFilesChange
+			return forecast, unlikely, err
 		}
-		return forecast, surely, err
+		return forecast, never, err
 	}
 	f.mayHaveActed = f.mayHaveActed || step.Kind != plan.KindWait
 	if step.Kind == plan.KindFile || step.Reboot != nil && step.Reboot.IfRequired {
@@ -129,7 +144,9 @@ func (f *forecaster) compares(step *plan.Step) bool {
 func (f *forecaster) compare(ctx context.Context, i int) (Forecast, error) {
 	in, step := f.in, f.in.plan.Steps[i]
 	in.report.Enter(i, step)
-	job := &transport.Transfer{File: step.File, Warn: in.report.Warn}
+	file := *step.File
+	file.Sensitive = file.Sensitive || in.journal.HeldSecret(file.Destination)
+	job := &transport.Transfer{File: &file, Warn: in.report.Warn}
 	if step.SuppressOutput {
 		job.Warn = func(string) {}
 	}
@@ -143,9 +160,10 @@ func (f *forecaster) compare(ctx context.Context, i int) (Forecast, error) {
 	}
 	root := hostPath{record.AccountOf(step.Connection), path.Clean(job.Root)}
 	// The host does not show what an earlier upload would make of the same files.
-	overlaps := slices.ContainsFunc(f.written, func(earlier hostPath) bool { return earlier.touches(root, source, step.File.Purge) })
+	isNew := slices.ContainsFunc(found, func(d transport.Difference) bool { return d.Path == "." && d.Kind == transport.Created })
+	overlaps := slices.ContainsFunc(f.written, func(earlier hostPath) bool { return earlier.touches(root, source, file.Purge || isNew) })
 	forecast := Forecast{Compared: !overlaps}
-	for _, d := range difference.Describe(step.File, shownRoot(step, job.Root), source, found, in.secrets) {
+	for _, d := range difference.Describe(&file, shownRoot(step, job.Root), source, found, in.secrets) {
 		forecast.Differences = append(forecast.Differences, Difference(d))
 	}
 	for _, d := range found {
@@ -187,8 +205,8 @@ func (f *forecaster) ask(ctx context.Context, step *plan.Step, job *transport.Tr
 	return source, found, err
 }
 
-// touches reports whether an upload to root would look at this path.
-func (p hostPath) touches(root hostPath, source *files.Source, purges bool) bool {
+// touches reports whether an upload to root would look at this path. With wholly set, it looks at all under root.
+func (p hostPath) touches(root hostPath, source *files.Source, wholly bool) bool {
 	if p.account.Host != root.account.Host || p.account.Port != root.account.Port {
 		return false
 	}
@@ -197,5 +215,5 @@ func (p hostPath) touches(root hostPath, source *files.Source, purges bool) bool
 		return p.path == root.path && !source.IsDir()
 	}
 	isSent := func(e files.Entry) bool { return e.Path == rest && !e.Dir }
-	return purges && !source.Excludes(rest) || slices.ContainsFunc(source.Entries, isSent)
+	return wholly && !source.Excludes(rest) || slices.ContainsFunc(source.Entries, isSent)
 }

@@ -22,10 +22,10 @@ func (j job) wantForecast(t *testing.T, want ...string) []runner.Forecast {
 		switch {
 		case f.Skipped != "":
 			got = append(got, "skipped")
-		case f.Condition != "":
-			got = append(got, "maybe")
 		case f.Compared && len(f.Differences) == 0:
 			got = append(got, "same")
+		case f.Condition != "":
+			got = append(got, "maybe")
 		default:
 			got = append(got, "runs")
 		}
@@ -66,6 +66,36 @@ func TestPreviewDoubtsWhatItCannotForesee(t *testing.T) {
 	})
 }
 
+func TestPreviewSaysThatACommandMayChangeWhatIsTheSameNow(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		s.write("app.conf", "80")
+		for before, want := range map[string]string{block("wait"): "", local("build"): "unless an earlier step changes the files"} {
+			for _, f := range s.job(withDiff, before, conf("80"), reload).wantForecast(t, "runs", "same", "skipped")[1:] {
+				if f.Condition != want {
+					t.Errorf("after %s the condition is %q, want %q", before, f.Condition, want)
+				}
+			}
+		}
+	})
+}
+
+func TestPreviewHidesASecretThatAnEarlierRunWrote(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		shown := func(text string) string {
+			return s.job(withDiff, conf(text)).wantForecast(t, "runs")[0].Differences[0].Diff
+		}
+		s.run(block("file", `content = "password ${sensitive("old-secret")}"`, `destination = "app.conf"`)).wantOK()
+		s.run(remote("false")).wantFailure("exit status 1")
+		if diff := shown("password_file /run/secret"); diff != "" {
+			t.Errorf("the plan shows %q", diff)
+		}
+		s.run(conf("password_file /run/secret")).wantOK()
+		if diff := shown("password_file /run/other"); diff == "" {
+			t.Error("the plan still hides the file")
+		}
+	})
+}
+
 func TestPreviewOfUploadsThatOverlap(t *testing.T) {
 	simulate(t, usual, func(t *testing.T, s simulation) {
 		dir := t.TempDir()
@@ -74,5 +104,6 @@ func TestPreviewOfUploadsThatOverlap(t *testing.T) {
 		s.run(steps).wantOK("reload")
 		s.job(withDiff, steps).wantForecast(t, "runs", "maybe", "maybe", "same")
 		s.run(steps).wantOK("reload")
+		s.job(withDiff, content("x", "new/x"), upload(dir, "new")).wantForecast(t, "runs", "maybe")
 	})
 }

@@ -95,6 +95,8 @@ type job struct {
 	on func(e event.Event, interrupt func())
 	// network, if set, takes the place of real machines.
 	network memory.Network
+	// trouble is what that network does wrong.
+	trouble trouble
 }
 
 // result is all that a run reported.
@@ -138,7 +140,7 @@ func (j job) run(t *testing.T) *result {
 	if j.network != nil {
 		limit = 24 * time.Hour
 		run = func(ctx context.Context, p *plan.Plan, opts runner.Options, sink event.Sink) error {
-			return runner.RunOver(ctx, j.network, p, opts, sink)
+			return runner.RunOver(ctx, unreliable{j.network, j.trouble}, p, opts, sink)
 		}
 	}
 	bounded, cancel := context.WithTimeout(t.Context(), limit)

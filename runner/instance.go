@@ -108,7 +108,7 @@ func (in *instance) runSteps(ctx context.Context, verdict record.Verdict) *Insta
 	if in.hasRecord {
 		in.journal.Begin(ctx, verdict.Kept)
 	}
-	doneBefore, err := in.skippable(ctx, verdict.Kept, in.captures.check)
+	doneBefore, err := in.skippable(ctx, in.captures.check)
 	if err != nil {
 		return in.failed(err)
 	}

@@ -3,6 +3,7 @@
 package runner_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -103,6 +104,76 @@ func TestOnceTellsAlikeStepsApart(t *testing.T) {
 	})
 }
 
+func TestOnceTellsTheUsersOfAlikeStepsApart(t *testing.T) {
+	simulate(t, usual, func(_ *testing.T, s simulation) {
+		key := func(user string) string { return content("key", "~/key", once, via("web", user)) }
+		s.run(remote("true"), key("alice")).wantOK()
+		s.run(remote("true"), key("bob"), key("alice")).wantOK().wantFiles(event.FileChanges{Written: 1})
+		s.wantWords(s.Home("bob")+"/key", "key")
+
+		// A step that has no twin may change its user.
+		s.run(remote("true"), remote("echo install", once)).wantOK("install")
+		s.run(remote("true"), remote("echo install", once, via("web", "bob"))).wantOK()
+	})
+}
+
+func TestOnceGoesOnAtItsRebootInAnyRun(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		steps := remote("echo install", once, "reboot = true", `test_command = "exists ok"`) + remote("echo page", onFailure)
+		s.run(steps).wantLines("install", "page")
+		s.run(remote("false"), steps).wantLines("page")
+		s.write("ok", "")
+		s.job(resume, steps).run(t).wantOK().wantNote("Resuming at the wait")
+		s.run(steps).wantOK()
+		s.wantBoots(2)
+	})
+}
+
+func TestOnceTakesNoOtherAccountsWordThatItIsNotDone(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		j := s.job(runner.Options{}, remote("true", via("web", "ops")), remote("echo format", once), remote("echo wait; await ok"))
+		j.on = onLine("wait", func(interrupt func()) { interrupt() })
+		j.run(t).wantFailure("interrupted").wantLines("format", "wait")
+		s.write("ok", "")
+		// The host misses the first attempt at each login.
+		s.Reset()
+		j.on = nil
+		j.run(t).wantOK("wait")
+	})
+}
+
+func TestOnceAddedOverVersion1(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		s.run(remote("echo install"), remote("echo join", onNode)).wantOK("install", "join")
+		must(t, os.RemoveAll(s.node.Home("root")))
+		var old struct {
+			Version                 int
+			Salt, Machine, Triggers string
+			Finished                bool
+			Steps                   []struct{ Hash, State string }
+		}
+		data, _ := os.ReadFile(s.recordPath())
+		must(t, json.Unmarshal(data, &old))
+		old.Version = 1
+		data, _ = json.Marshal(old)
+		writeFile(t, s.recordPath(), string(data))
+		s.job(changed, remote("echo install", once), remote("echo join", once, onNode), remote("echo new")).run(t).wantOK("new")
+	})
+}
+
+func (s simulation) recordPath() string {
+	records, _ := filepath.Glob(filepath.Join(s.Home("root"), ".tfprov", "*.json"))
+	return records[0]
+}
+
+func TestAdoptedOnceStepIsRemembered(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		s.job(runner.Options{RecordOnly: true}, remote("echo format", once)).run(t).wantOK()
+		s.run(remote("true")).wantOK()
+		s.run(remote("echo format", once)).wantOK()
+	})
+}
+
 func TestOnceStepMayCloseItsOwnWayIn(t *testing.T) {
 	simulate(t, usual, func(t *testing.T, s simulation) {
 		first := remote("echo bootstrap", once, via("web", "installer"))
@@ -135,8 +206,8 @@ func TestOnceLooksAgainAtAHostThatACommandMayHaveReplaced(t *testing.T) {
 
 func TestOnceIsForgottenWhenARebootReinstalls(t *testing.T) {
 	simulate(t, usual, func(t *testing.T, s simulation) {
-		j := s.job(runner.Options{}, remote("echo image; sleep 1", "reboot = true"), remote("echo install", once))
-		j.run(t).wantOK("image", "install")
+		j := s.job(runner.Options{}, remote("echo before", once), remote("echo image; sleep 1", "reboot = true"), remote("echo install", once))
+		j.run(t).wantOK("before", "image", "install")
 		j.on = func(e event.Event, _ func()) {
 			if _, ok := e.(event.Rebooting); ok {
 				s.Cut()
@@ -147,6 +218,7 @@ func TestOnceIsForgottenWhenARebootReinstalls(t *testing.T) {
 			}
 		}
 		j.run(t).wantOK("image", "install")
+		s.run(remote("echo before", once), remote("echo install", once)).wantOK("before")
 	})
 }
 
@@ -200,10 +272,12 @@ func TestOnceNeedsARecordThatCanBeRead(t *testing.T) {
 		s.job(runner.Options{NoRecord: true, Force: true}, step).run(t).wantOK("install")
 
 		s.run(step).wantOK("install")
-		records, _ := filepath.Glob(filepath.Join(s.Home("root"), ".tfprov", "*.json"))
-		writeFile(t, records[0], "{")
+		writeFile(t, s.recordPath(), "{")
 		for range 2 {
 			s.run(step).wantFailure("run record unreadable", "-force", "-record-only").wantLines()
+			// The record is then found only as the first step logs in.
+			s.Reset()
+			s.run(conf("80"), reload).wantFailure("run record unreadable").wantLines()
 		}
 		s.job(runner.Options{RecordOnly: true}, step).run(t).wantOK()
 		s.run(step).wantOK()

@@ -73,7 +73,7 @@ func TestDownloadChangesOnlyWhatDiffers(t *testing.T) {
 		steps := upload("logs/", filepath.Join(t.TempDir(), "logs"), named, `direction = "download"`) + reload
 		s.write("logs/a", "one")
 		s.write("logs/b", "one")
-		s.run(steps).wantOK("reload").wantFiles(event.FileChanges{Written: 2, Folders: 1})
+		s.run(steps).wantOK("reload").wantFiles(event.FileChanges{Written: 2, FoldersMade: 1})
 		s.run(steps).wantOK().wantFiles(event.FileChanges{})
 		for _, text := range []string{"one more", "one", "two"} {
 			s.write("logs/b", text)
@@ -168,6 +168,67 @@ func TestDebtWaitsForADisabledStep(t *testing.T) {
 		off.run(t).wantOK().wantNote("is owed")
 		off.run(t).wantUnchanged()
 		s.run(conf("80"), reload).wantOK("reload")
+	})
+}
+
+func TestDebtOfADisabledStepGoesToNoOther(t *testing.T) {
+	for name, label := range map[string]string{"named": `name = "r"`, "unnamed": ""} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, usual, func(_ *testing.T, s simulation) {
+				own, other := remote("echo reload", watching, label), remote("echo other", watching)
+				s.run(conf("80"), remote("false"), own, other).wantFailure("exit status 1")
+				s.run(conf("80"), remote("echo reload", watching, label, "enabled = false"), other).wantOK("other").wantNote("is owed")
+				s.run(conf("80"), own, other).wantOK("reload")
+			})
+		})
+	}
+}
+
+func TestDebtStaysWithItsHostWhenAlikeStepsAreMoved(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		const script = "exists ok || exit 1; cat ok"
+		s.write("ok", "web")
+		s.run(conf("80"), remote(script, watching), remote(script, watching, onNode)).wantFailure("exit status 1").wantLines("web")
+		writeFile(t, s.node.Path("ok"), "node")
+		s.run(conf("80"), remote(script, watching, onNode), remote(script, watching)).wantOK("node")
+	})
+}
+
+func TestSharedHostPassesNoDebtFromOneServerToTheNext(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		network := memory.Network{"balancer": memory.New(t, usual), "web": s.Machine, "node": s.node}
+		server := func(host, port, check string) *result {
+			return job{network: network, config: via(host, "root") + remote("true", via("balancer", "root")) + conf(port) + remote(check) + reload}.run(t)
+		}
+		server("node", "80", "true").wantOK("reload")
+		server("web", "81", "false").wantLines()
+		server("node", "80", "true").wantOK()
+		server("web", "81", "true").wantOK("reload")
+	})
+}
+
+func TestRebootThatBeganBeforeAChangeDoesNotPayForIt(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		j := s.job(resume, content("k", "kernel", `name = "kernel"`), conf("80", `validate_command = "true %s; exists ok"`, "on_failure = continue"),
+			block("reboot", `on_change = ["kernel", "conf"]`, `test_command = "exists ok"`))
+		j.run(t)
+		s.wantBoots(2)
+		s.write("ok", "")
+		j.run(t).wantOK()
+		s.wantBoots(3)
+	})
+}
+
+func TestPurgeNamesWhatItRemoves(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		source := t.TempDir()
+		writeFile(t, filepath.Join(source, "index"), "")
+		s.write("site/uploads/photo", "")
+		r := s.run(upload(source+"/", "site", "purge = true")).wantOK().wantNote(`Removed "site/uploads"`)
+		r.wantFiles(event.FileChanges{Written: 1, Removed: 1, FoldersRemoved: 1})
+		if r.hasNote("photo") {
+			t.Errorf("a file in a folder that went is named\n%s", r)
+		}
 	})
 }
 

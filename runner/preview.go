@@ -42,7 +42,7 @@ func (in *instance) preview(ctx context.Context, isCaptured func(plan.CaptureRef
 	defer in.report.Beat()()
 	defer in.logins.Close(ctx)
 	var found record.Verdict
-	if !in.destroy && (in.opts.Changed || in.opts.Resume || in.opts.Diff || in.reliesOnRecord()) {
+	if !in.destroy && (in.opts.Changed || in.opts.Resume || in.opts.Diff || in.opts.reliesOnRecord(in.plan)) {
 		var err error
 		found, err = in.consult(ctx)
 		if err != nil {
@@ -56,7 +56,7 @@ func (in *instance) preview(ctx context.Context, isCaptured func(plan.CaptureRef
 	if found.Unchanged {
 		return f.unchanged(ctx, found)
 	}
-	doneBefore, err := in.skippable(ctx, found.Kept, func(ref plan.CaptureRef) error {
+	doneBefore, err := in.skippable(ctx, func(ref plan.CaptureRef) error {
 		if isCaptured(ref) {
 			return nil
 		}

@@ -110,7 +110,7 @@ type Verdict struct {
 type Forecast struct {
 	// Skipped says why the step would not run, or is empty.
 	Skipped string
-	// Condition, if set, is a phrase such as "if a step that it watches changes anything".
+	// Condition, if set, is what that depends on, as in "if a step that it watches changes anything".
 	Condition string
 	// Compared is set for an upload whose Differences are all that it would change.
 	// A step that is skipped may differ too.

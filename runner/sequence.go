@@ -8,6 +8,7 @@ import (
 	"tfprov/hclspec/plan"
 	"tfprov/runner/event"
 	"tfprov/runner/internal/failure"
+	"tfprov/runner/internal/journal"
 	"tfprov/runner/internal/record"
 	"tfprov/runner/internal/session"
 	"tfprov/runner/internal/step"
@@ -24,6 +25,10 @@ func (in *instance) sequence(ctx context.Context, doneBefore []bool) *InstanceEr
 	for i, written := range in.plan.Steps {
 		in.report.Enter(i, written)
 		if ctx.Err() != nil {
+			if cleansUp(written) {
+				// It is still to run, so the interrupt is not its failure.
+				in.report.Leave()
+			}
 			return in.cleanUp(ctx, i, in.failed(context.Cause(ctx)))
 		}
 		if failed := in.turn(ctx, i, in.standing(i, doneBefore[i])); failed != nil {
@@ -69,8 +74,8 @@ func (in *instance) turn(ctx context.Context, i int, s standing) *InstanceError 
 	why, err := in.excuse(ctx, i, s)
 	switch {
 	case err != nil:
-		return in.run(ctx, i, in.captures.resolveIfKnown(written), func(step.Work) step.Result { return step.Result{Err: err} })
-	case why != none:
+		return in.failUntried(ctx, i, err)
+	case why != noExcuse:
 		in.skip(ctx, i, why)
 		return nil
 	}
@@ -81,9 +86,11 @@ func (in *instance) turn(ctx context.Context, i int, s standing) *InstanceError 
 func outliveInterrupt(ctx context.Context, hasTimeout func() bool) (context.Context, func()) {
 	longer, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
-		if !hasTimeout() && session.Sleep(longer, cleanupTime) == nil {
-			cancel(failure.Timeout(cleanupTime))
+		if hasTimeout() {
+			return
 		}
+		_ = session.Sleep(longer, cleanupTime)
+		cancel(failure.Timeout(cleanupTime))
 	})
 	return longer, func() {
 		stop()
@@ -97,7 +104,7 @@ func (in *instance) skip(ctx context.Context, i int, why excuse) {
 	if why == doneLastRun {
 		return
 	}
-	if why == disabled || why == noFailure {
+	if why == disabled {
 		in.captures.forfeit(in.plan, written)
 	}
 	entry := in.journal.Entry(ctx, i, in.captures.resolveIfKnown(written))
@@ -126,32 +133,46 @@ func (in *instance) step(ctx context.Context, i int) *InstanceError {
 		in.skip(ctx, i, disabled)
 		return nil
 	}
-	return in.run(ctx, i, resolved, func(w step.Work) step.Result { return step.Perform(ctx, w) })
-}
-
-// run reports and records what perform makes of step i.
-func (in *instance) run(ctx context.Context, i int, resolved *plan.Step, perform func(step.Work) step.Result) *InstanceError {
 	entry := in.journal.Entry(ctx, i, resolved)
 	defer entry.Close()
-	at, began := in.report.Enter(i, resolved), time.Now()
+	began := in.announce(i, resolved)
+	goesOn := resolved.ContinueOnFailure || in.opts.CallerMayContinue || slices.ContainsFunc(in.plan.Steps[i+1:], cleansUp)
+	result := step.Perform(ctx, step.Work{
+		Step: resolved, FailureGoesOn: goesOn, SuccessIsFinal: in.opts.CallerRecordsSuccess,
+		Logins: in.logins, Entry: entry, Gate: in.gate, Report: in.report, Secrets: in.secrets,
+	})
+	return in.conclude(ctx, resolved, entry, result, time.Since(began))
+}
+
+// failUntried ends step i with an error that came before its first try.
+func (in *instance) failUntried(ctx context.Context, i int, err error) *InstanceError {
+	known := in.captures.resolveIfKnown(in.plan.Steps[i])
+	entry := in.journal.Entry(ctx, i, known)
+	defer entry.Close()
+	in.announce(i, known)
+	return in.conclude(ctx, known, entry, step.Result{Err: err}, 0)
+}
+
+func (in *instance) announce(i int, resolved *plan.Step) (began time.Time) {
+	at := in.report.Enter(i, resolved)
 	in.report.Send(event.StepStarted{Step: at})
 	if resolved.SuppressOutput {
 		in.report.Send(event.OutputSuppressed{Step: at})
 	}
-	goesOn := resolved.ContinueOnFailure || in.opts.CallerMayContinue || slices.ContainsFunc(in.plan.Steps[i+1:], cleansUp)
-	result := perform(step.Work{
-		Step: resolved, FailureGoesOn: goesOn, SuccessIsFinal: in.opts.CallerRecordsSuccess,
-		Logins: in.logins, Entry: entry, Gate: in.gate, Report: in.report, Secrets: in.secrets,
-	})
+	return time.Now()
+}
+
+// conclude reports how a step has ended, and returns nil if the instance may go on.
+func (in *instance) conclude(ctx context.Context, resolved *plan.Step, entry *journal.Entry, result step.Result, elapsed time.Duration) *InstanceError {
 	if result.Captured != nil {
 		in.captures.set(plan.CaptureRef{Instance: in.plan, Name: resolved.Capture.Name}, *result.Captured)
 	}
-	finished := event.StepFinished{Step: at, Elapsed: time.Since(began), Files: result.Files}
+	finished := event.StepFinished{Step: in.report.At(), Elapsed: elapsed, Files: result.Files}
 	if result.Err == nil {
 		in.report.Send(finished)
 		return nil
 	}
-	in.captures.forfeit(in.plan, in.plan.Steps[i])
+	in.captures.forfeit(in.plan, resolved)
 	finished.Failure = in.report.Failure(result.Err, result.LastLines, resolved.SuppressOutput)
 	finished.Continued = resolved.ContinueOnFailure && ctx.Err() == nil && !failure.IsBusy(result.Err)
 	in.report.Send(finished)

@@ -15,7 +15,7 @@ type excuse string
 
 // The excuses, in the words that users see.
 const (
-	none        excuse = ""
+	noExcuse    excuse = ""
 	disabled    excuse = "enabled is false"
 	noFailure   excuse = "no step has failed"
 	noChange    excuse = "the steps that it watches have changed nothing"
@@ -41,21 +41,17 @@ func excuseFor(step *plan.Step, s standing) (why excuse, askOnce bool) {
 	case step.When == plan.WhenFailure && !s.afterFailure:
 		return noFailure, false
 	case s.underWay:
-		return none, false
+		return noExcuse, false
 	case s.doneBefore && !s.owed && !s.afterFailure:
 		return doneLastRun, false
 	case step.OnChange != nil && !s.owed && !s.force:
 		return noChange, false
 	}
-	return none, step.Once && !s.force
+	return noExcuse, step.Once && !s.force
 }
 
 func (in *instance) standing(i int, doneBefore bool) standing {
-	recorded := in.journal.Recorded(i)
-	return standing{
-		doneBefore: doneBefore && !recorded.Passed, underWay: recorded.State.UnderWay(),
-		owed: in.journal.IsOwed(i), force: in.opts.Force,
-	}
+	return standing{doneBefore: doneBefore, underWay: in.journal.Recorded(i).State.UnderWay(), owed: in.journal.IsOwed(i), force: in.opts.Force}
 }
 
 // excuse decides the turn of step i, and logs in if the answer lies in a record that has not been read.
@@ -64,7 +60,7 @@ func (in *instance) excuse(ctx context.Context, i int, s standing) (excuse, erro
 	why, askOnce := excuseFor(written, s)
 	if why == noChange && !s.afterFailure && !in.journal.HasOrigin() {
 		if err := in.checkLogin(ctx, written, in.journal.Places()[0].Conn()); err != nil {
-			return none, err
+			return noExcuse, err
 		}
 		s.owed = in.journal.IsOwed(i)
 		why, askOnce = excuseFor(written, s)
@@ -81,7 +77,7 @@ func (in *instance) excuseOnce(ctx context.Context, i int) (excuse, error) {
 		var err error
 		step, err = in.captures.resolve(ctx, step)
 		if err != nil {
-			return none, err
+			return noExcuse, err
 		}
 	}
 	if step.Disabled {
@@ -90,17 +86,29 @@ func (in *instance) excuseOnce(ctx context.Context, i int) (excuse, error) {
 	in.journal.Foresee(i, step)
 	if conn := in.journal.Unchecked(i); conn != nil {
 		if err := in.checkLogin(ctx, step, conn); err != nil {
-			return none, err
+			return noExcuse, err
 		}
 	}
-	if in.journal.IsDoneOnce(ctx, i) {
+	mark := in.journal.ReadMark(ctx, i)
+	if conn := in.journal.UnreadFor(i); conn != nil && mark.State == "" {
+		if err := in.checkLogin(ctx, step, conn); err != nil {
+			return noExcuse, err
+		}
+		mark = in.journal.ReadMark(ctx, i)
+	}
+	switch {
+	case mark.State == record.Done:
 		return doneOnce, nil
-	}
-	if in.journal.CannotRemember(i) {
-		return none, &failure.Error{Cause: "no place for a record", Plain: true, Detail: "The step is to run once, but its success could not " +
+	case in.journal.CannotRemember(i):
+		return noExcuse, &failure.Error{Cause: "no place for a record", Plain: true, Detail: "The step is to run once, but its success could not " +
 			"be stored: the folder of the run record is read-only or full. Mend that, or run it all the same with -force."}
+	case mark.State == record.Waiting:
+		// The step then goes on at its reboot, as in a resumed run.
+		entry := in.journal.Entry(ctx, i, step)
+		defer entry.Close()
+		entry.Set(ctx, mark.State, mark.BootBefore())
 	}
-	return none, in.checkReadable()
+	return noExcuse, nil
 }
 
 // checkLogin makes sure, on behalf of a step, that the record of conn's present machine has been read.
@@ -116,19 +124,9 @@ func (in *instance) checkLogin(ctx context.Context, step *plan.Step, conn *plan.
 	return nil
 }
 
-// checkReadable fails if a record that is needed for "once" or "on_change" is there and makes no sense.
-func (in *instance) checkReadable() error {
-	err := in.journal.Unreadable()
-	if err == nil || !in.reliesOnRecord() || in.opts.RecordOnly {
-		return nil
-	}
-	return &failure.Error{Cause: "run record unreadable", Plain: true, Detail: "It is not known which steps have run once or are owed, because " +
-		err.Error() + ". Run them all with -force, or mark them as done with -record-only."}
-}
-
-// reliesOnRecord reports whether some step's turn depends on what earlier runs have done.
-func (in *instance) reliesOnRecord() bool {
-	return !in.opts.Force && slices.ContainsFunc(in.plan.Steps, needsRecord)
+// reliesOnRecord reports whether the turn of some step depends on what earlier runs have done.
+func (o Options) reliesOnRecord(in *plan.Instance) bool {
+	return !o.Force && !o.RecordOnly && slices.ContainsFunc(in.Steps, needsRecord)
 }
 
 func needsRecord(step *plan.Step) bool { return step.Once || step.OnChange != nil }
@@ -136,34 +134,48 @@ func needsRecord(step *plan.Step) bool { return step.Once || step.OnChange != ni
 // skippable returns the steps that a resumed run has done and whose captures nothing needs.
 // It fails, before any step has run, if a needed value cannot be had; check says
 // that of another instance's.
-func (in *instance) skippable(ctx context.Context, kept *record.Record, check func(plan.CaptureRef) error) ([]bool, error) {
-	steps := in.plan.Steps
-	skipped := make([]bool, len(steps))
+func (in *instance) skippable(ctx context.Context, check func(plan.CaptureRef) error) ([]bool, error) {
+	skipped := make([]bool, len(in.plan.Steps))
 	needed := map[string]bool{}
-	for i, written := range slices.Backward(steps) {
-		if written.Capture == nil && written.Pending == nil {
-			skipped[i] = in.journal.IsDone(kept, i)
-			continue
-		}
-		resumed := in.journal.IsDone(kept, i) && !in.journal.Recorded(i).Passed
-		done := resumed || written.Once && !in.opts.Force && in.journal.IsDoneOnce(ctx, i)
+	for i, written := range slices.Backward(in.plan.Steps) {
+		recorded := in.journal.Recorded(i)
+		resumed := recorded.State == record.Done && !recorded.Passed
 		wanted := written.Capture != nil && needed[written.Capture.Name]
-		if done && wanted && !written.Capture.Rerun {
-			in.report.Enter(i, written)
-			return nil, skippedCapture(plan.CaptureRef{Instance: in.plan, Name: written.Capture.Name})
-		}
 		skipped[i] = resumed && !wanted
-		if done && !wanted || written.Pending == nil {
+		if !wanted && written.Pending == nil {
 			continue
 		}
-		for _, ref := range written.Pending.Needs {
-			if ref.Instance == in.plan {
-				needed[ref.Name] = true
-			} else if err := check(ref); err != nil {
-				in.report.Enter(i, written)
-				return nil, err
-			}
+		done := resumed
+		if !done && written.Once && !in.opts.Force {
+			done = in.journal.ReadMark(ctx, i).State == record.Done
+		}
+		var err error
+		switch {
+		case done && !wanted:
+		case done && !written.Capture.Rerun:
+			err = skippedCapture(plan.CaptureRef{Instance: in.plan, Name: written.Capture.Name})
+		default:
+			err = in.addNeeds(written, needed, check)
+		}
+		if err != nil {
+			in.report.Enter(i, written)
+			return nil, err
 		}
 	}
 	return skipped, nil
+}
+
+// addNeeds notes the instance's own values that a step needs, and checks the others.
+func (in *instance) addNeeds(written *plan.Step, needed map[string]bool, check func(plan.CaptureRef) error) error {
+	if written.Pending == nil {
+		return nil
+	}
+	for _, ref := range written.Pending.Needs {
+		if ref.Instance == in.plan {
+			needed[ref.Name] = true
+		} else if err := check(ref); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -45,22 +45,31 @@ func (in *instance) consult(ctx context.Context) (record.Verdict, error) {
 	var verdict record.Verdict
 	switch {
 	case judging:
-		verdict, err = in.judge(ctx)
-		if err == nil && !in.readOnly && in.foreseeResumed(ctx, verdict) {
-			verdict, err = in.judge(ctx)
-		}
+		verdict, err = in.judgeWithResumedHosts(ctx)
 		in.warnOfUnknownHosts(verdict)
 	case in.opts.RecordOnly:
 		err = in.logins.Survey(ctx, 0, in.journal.UnreadForAdoption)
 	case in.readOnly:
 		err = in.logins.Survey(ctx, 0, in.journal.UnreadOrigin)
-	case !in.firstStepLocksAll() || in.reliesOnRecord():
+	case !in.firstStepLocksAll() || in.opts.reliesOnRecord(in.plan):
 		err = in.logins.Survey(ctx, 0, nil)
 	}
 	if err != nil {
 		return verdict, err
 	}
-	return verdict, in.checkReadable()
+	return verdict, in.journal.CheckReadable()
+}
+
+func (in *instance) judgeWithResumedHosts(ctx context.Context) (record.Verdict, error) {
+	verdict, err := in.judge(ctx)
+	if err != nil || in.readOnly {
+		return verdict, err
+	}
+	foundMore := in.foreseeResumed(ctx, verdict)
+	if !foundMore {
+		return verdict, nil
+	}
+	return in.judge(ctx)
 }
 
 // judge reads as many copies of the record as a verdict takes.

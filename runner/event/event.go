@@ -105,9 +105,8 @@ type StepFinished struct {
 // FileChanges counts what a file step has changed.
 type FileChanges struct {
 	// These count files and links. Adjusted ones have only another mode, owner or group.
-	Written, Adjusted, Removed int
-	// Folders were made or removed.
-	Folders int
+	Written, Adjusted, Removed  int
+	FoldersMade, FoldersRemoved int
 }
 
 // Hop describes one machine of a route, without its credentials.

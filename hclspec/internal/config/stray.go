@@ -50,6 +50,8 @@ var fromAnsible = map[string]struct{ ours, example string }{
 func ansibleHint(name string, names []string) string {
 	known, ok := fromAnsible[name]
 	switch {
+	case name == "run_once":
+		return " For one host of a fleet, give the step a target of its own. Here, once means once in each machine's life."
 	case !ok:
 		return ""
 	case slices.Contains(names, known.ours):

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/hashicorp/hcl/v2"
 
 	"tfprov/hclspec/internal/diag"
@@ -19,8 +21,8 @@ type localFile struct {
 	path     string
 	at       hcl.Range
 	isScript bool
-	// purges is set for the source of an upload with purge.
-	purges bool
+	// purging is the upload whose source this is, if that has purge.
+	purging *plan.File
 }
 
 func (e *evaluation) localFiles() (files []localFile) {
@@ -29,13 +31,17 @@ func (e *evaluation) localFiles() (files []localFile) {
 		if !ok || arg.Value.IsNull() {
 			arg = e.arguments["scripts"]
 		}
-		for _, path := range exec.Scripts {
-			files = append(files, localFile{path: path, at: arg.Range, isScript: true})
+		for _, script := range exec.Scripts {
+			files = append(files, localFile{path: script, at: arg.Range, isScript: true})
 		}
 	}
 	direction, given := e.arguments["direction"]
 	if f := e.step.File; f != nil && f.Source != "" && !f.Download && (!given || direction.Value.IsKnown()) {
-		files = append(files, localFile{path: f.Source, at: e.arguments["source"].Range, purges: f.Purge})
+		source := localFile{path: f.Source, at: e.arguments["source"].Range}
+		if f.Purge {
+			source.purging = f
+		}
+		files = append(files, source)
 	}
 	return files
 }
@@ -84,16 +90,36 @@ func (f localFile) check() hcl.Diagnostics {
 		return diag.Error(f.at, "Cannot read file", "%s.", err)
 	case f.isScript && info.IsDir():
 		return diag.Error(f.at, "Cannot read file", "%q is a directory, not a script.", f.path)
-	case f.purges && info.IsDir() && holdsOnlyFolders(f.path):
-		return diag.Error(f.at, "Empty source", "%q has no file to send, so purge would empty the destination. If that is meant, use remote-exec.", f.path)
+	case f.purging != nil && info.IsDir() && sendsNoFile(f.purging, "."):
+		return diag.Error(f.at, "Empty source", "%q has no file to send, or exclude leaves none, so purge would empty the destination. If that is meant, use remote-exec.", f.path)
 	}
 	return nil
 }
 
-func holdsOnlyFolders(folder string) bool {
-	entries, err := os.ReadDir(folder)
-	holdsMore := func(e os.DirEntry) bool { return !e.IsDir() || !holdsOnlyFolders(filepath.Join(folder, e.Name())) }
-	return err == nil && !slices.ContainsFunc(entries, holdsMore)
+// sendsNoFile looks at a slash-separated folder within an upload's source.
+func sendsNoFile(upload *plan.File, folder string) bool {
+	entries, err := os.ReadDir(filepath.Join(upload.Source, folder))
+	isSent := func(e os.DirEntry) bool {
+		name := path.Join(folder, e.Name())
+		isExcluded := slices.ContainsFunc(upload.Exclude, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })
+		return !isExcluded && (!e.IsDir() || !sendsNoFile(upload, name))
+	}
+	return err == nil && !slices.ContainsFunc(entries, isSent)
+}
+
+// checkExclude refuses a pattern that starts above the source, and so would spare nothing from purge.
+func (e *evaluation) checkExclude(f *plan.File) hcl.Diagnostics {
+	name := filepath.Base(f.Source)
+	if _, err := os.Stat(filepath.Join(f.Source, name)); err == nil || !f.Purge {
+		return nil
+	}
+	for _, pattern := range f.Exclude {
+		if rest, above := strings.CutPrefix(pattern, name+"/"); above {
+			return diag.Error(e.arguments["exclude"].Range, "Invalid value for exclude", "Patterns start inside the source, so %q would not keep purge from %q. "+
+				"Write that, or %q for a folder %q within it.", pattern, rest, "{"+name+"}/"+rest, name)
+		}
+	}
+	return nil
 }
 
 // checkSource refuses arguments that do not suit an upload's source, if that exists
@@ -113,5 +139,5 @@ func (e *evaluation) checkSource() hcl.Diagnostics {
 		return diag.Error(e.arguments["purge"].Range, "Conflicting arguments",
 			"purge needs a folder as the source, and %q is a single file. Remove purge, or send the folder that holds the file.", f.Source)
 	}
-	return nil
+	return e.checkExclude(f)
 }

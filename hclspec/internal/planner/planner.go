@@ -125,7 +125,7 @@ func (p *Planner) check(in *instance) {
 			all = append(all, e)
 			diags = slices.Concat(diags, e.diags, e.lint(), e.checkSource())
 		}
-		p.diags.Add(in.plan.Address, slices.Concat(diags, checkOnChange(all)))
+		p.diags.Add(in.plan.Address, slices.Concat(diags, checkTurns(all)))
 	}
 }
 
@@ -145,7 +145,7 @@ func (p *Planner) build(in *instance) *plan.Instance {
 		in.plan.Steps = append(in.plan.Steps, e.planned())
 		diags = diag.Merge(diags, slices.Concat(e.diags, e.lint(), e.checkSource()))
 	}
-	p.diags.Add(in.plan.Address, diag.Merge(diags, checkOnChange(all)))
+	p.diags.Add(in.plan.Address, diag.Merge(diags, checkTurns(all)))
 	p.locateRecord(in)
 	return in.plan
 }

@@ -31,6 +31,29 @@ func (e *evaluation) checkTurn() (diags hcl.Diagnostics) {
 	return diags
 }
 
+// checkTurns checks an instance's steps against each other.
+func checkTurns(all []*evaluation) hcl.Diagnostics {
+	return slices.Concat(checkOnChange(all), warnOfValuesCapturedOnce(all))
+}
+
+// warnOfValuesCapturedOnce finds the steps that would fail in every run but the first.
+func warnOfValuesCapturedOnce(all []*evaluation) (diags hcl.Diagnostics) {
+	for _, producer := range all {
+		capture := producer.step.Capture
+		if !producer.step.Once || capture == nil || capture.Rerun {
+			continue
+		}
+		ref := plan.CaptureRef{Instance: producer.slot.instance.plan, Name: capture.Name}
+		needsIt := func(e *evaluation) bool { return !e.step.Once && slices.Contains(e.needs(e.unknown), ref) }
+		if i := slices.IndexFunc(all, needsIt); i >= 0 {
+			diags = append(diags, diag.Warning(producer.arguments["once"].Range, "Value captured only once",
+				"The step at %s needs %q in later runs too, and captured values are not stored. Read the value in a step without once.",
+				all[i].slot.block.DeclRange, capture.Name)...)
+		}
+	}
+	return diags
+}
+
 // checkOnChange requires each name in an on_change to be that of one earlier step.
 func checkOnChange(all []*evaluation) (diags hcl.Diagnostics) {
 	watches := func(e *evaluation) bool { return len(e.step.OnChange) > 0 && !e.slot.block.Destroy }

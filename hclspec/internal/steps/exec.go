@@ -69,7 +69,9 @@ func (r *reader) scripts() []string {
 func (r *reader) sudoUser(windows bool) string {
 	user := r.text("sudo_user")
 	switch {
+	case !r.set("sudo_user"):
 	case !r.given("sudo_user"):
+		r.invalid("sudo_user", "It is empty, so the script would run as the login. If that is meant, make it null.")
 	case windows:
 		r.notOnWindows("sudo_user", "Give the step a connection block with that user.")
 	case !r.flagOr("sudo", true):

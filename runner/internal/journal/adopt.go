@@ -47,14 +47,22 @@ func (j *Journal) Adopt(ctx context.Context) error {
 		r := j.state
 		entry := record.Step{ID: r.HashID(j.subjects[i].ID), Hash: r.Hash(digest), State: record.Done, Captures: r.Captures(in, step, j.config.Captured)}
 		entry.Passed = step.When == plan.WhenFailure
+		var host string
 		if p := j.placeOf(j.subjects[i].Place); p != nil && !entry.Passed {
-			entry.Login = r.AddLogin(p.found.Account, j.standIn(p).host)
+			host = j.standIn(p).host
+			entry.Login = r.AddLogin(p.found.Account, host)
 			if !p.Seen() {
 				j.config.Report.WarnOnce(fmt.Sprintf("The connection of step %d takes no login. It is taken to have led to the machine "+
 					"that another connection reaches at the same address.", i+1))
 			}
 		}
 		r.Put(entry)
+		isPlaced := host != "" || step.Kind == plan.KindLocalExec
+		if step.Once && isPlaced && !entry.Passed {
+			w := j.work(ctx, i, digest)
+			w.Host = host
+			r.Lasting = r.Lasting.WithProgress(w, r.Salt, entry)
+		}
 	}
 	j.state.Finished = true
 	j.End(ctx, true)

@@ -13,9 +13,20 @@ func (j *Journal) IsOwed(i int) bool {
 	return j.state != nil && j.state.Lasting.Owes(j.subjects[i].ID)
 }
 
-func (j *Journal) owe(i int) {
-	if !j.IsOwed(i) {
-		j.state.Lasting = j.state.Lasting.WithDebt(record.NewDebt(j.subjects[i].ID, j.config.Instance.Steps[i], j.state.Salt))
+func (j *Journal) newDebt(i int) record.Debt {
+	return record.NewDebt(j.subjects[i], j.config.Instance.Steps[i], j.state.Salt)
+}
+
+// owe makes step i due after a change on a host, which is empty for a local one.
+func (j *Journal) owe(i int, host string) {
+	debt := j.newDebt(i)
+	j.state.Lasting = j.state.Lasting.WithDebt(debt, host)
+	if own := j.hostOf(i); own != "" {
+		j.state.Lasting = j.state.Lasting.WithDebt(debt, own)
+	}
+	// A reboot that it has begun came too early for this change.
+	if entry := j.Recorded(i); entry.State.UnderWay() {
+		j.state.Put(entry.AsFailed())
 	}
 }
 
@@ -37,17 +48,21 @@ func (e *Entry) IsWatched() bool { return len(e.watchers()) > 0 }
 
 // MayChange stores the debts of the steps that watch this one. It comes just before a change.
 func (e *Entry) MayChange(ctx context.Context) {
-	j := e.journal
-	due := slices.DeleteFunc(e.watchers(), j.IsOwed)
-	if len(due) == 0 {
+	j, watchers := e.journal, e.watchers()
+	host := j.hostOf(e.index)
+	if len(watchers) == 0 || slices.Contains(e.owedOn, host) {
 		return
 	}
+	e.owedOn = append(e.owedOn, host)
+	if j.CannotRemember(e.index) {
+		j.config.Report.WarnOnce("What on_change makes due cannot be stored. If this run fails before those steps, run them with -force.")
+	}
+	e.incurred = append(e.incurred, slices.DeleteFunc(slices.Clone(watchers), j.IsOwed)...)
 	j.revise(ctx, func() {
-		for _, i := range due {
-			j.owe(i)
+		for _, i := range watchers {
+			j.owe(i, host)
 		}
 	})
-	e.incurred = append(e.incurred, due...)
 }
 
 // Changed notes that the step has changed something, or may have.

@@ -18,7 +18,9 @@ type Entry struct {
 	index   int
 	id      record.ID
 	written *plan.Step
-	last    bool
+	// upload is nil for any other step.
+	upload *plan.File
+	last   bool
 	// afterFailure is set if the instance had failed before the step's turn.
 	afterFailure bool
 	// digest waits for the step's fingerprint. That is of what was sent only if sourceHeld.
@@ -30,6 +32,8 @@ type Entry struct {
 	fetched []string
 	// incurred are the steps, by index, that only MayChange has made due so far.
 	incurred []int
+	// owedOn names the machines on which MayChange has stored the debts.
+	owedOn []string
 	// unsure is set if a script may not have run to its end, and proof may yet show that it has.
 	unsure bool
 	proof  Proof
@@ -45,6 +49,10 @@ func (j *Journal) Entry(ctx context.Context, i int, resolved *plan.Step) *Entry 
 	j.entry = e
 	if !e.IsKept() {
 		return e
+	}
+	j.Foresee(i, resolved)
+	if resolved.File != nil && !resolved.File.Download {
+		e.upload = resolved.File
 	}
 	if resolved.Connection != nil {
 		e.place = j.Place(resolved.Connection)
@@ -136,11 +144,14 @@ func (e *Entry) Start(ctx context.Context) {
 		j.lastingChanged = true
 		j.revise(ctx, func() { j.state.Undone = true })
 	}
+	if e.upload != nil && e.upload.Sensitive && !j.HeldSecret(e.upload.Destination) {
+		j.revise(ctx, func() { j.state.Lasting = j.state.Lasting.WithSensitive(e.upload.Destination, j.state.Salt) })
+	}
 	if !e.written.Once || e.written.Pending == nil {
 		return
 	}
 	// A success with other captured values must not pass for this one's, should it fail.
-	if w := j.work(ctx, e.index, e.digest()); !j.state.Lasting.IsDone(w) {
+	if w := j.work(ctx, e.index, e.digest()); j.state.Lasting.Progress(w).State == "" {
 		j.revise(ctx, func() { j.state.Lasting = j.state.Lasting.WithoutMarksFor(w) })
 	}
 }
@@ -181,16 +192,25 @@ func (e *Entry) with(ctx context.Context, entry record.Step, allRan bool) *recor
 	if e.pays(entry) {
 		next.Lasting = next.Lasting.WithoutDebt(e.id)
 	}
+	if entry.Passed {
+		return next
+	}
+	if e.upload != nil && !e.upload.Sensitive && !e.written.Once && entry.State == record.Done {
+		next.Lasting = next.Lasting.WithoutSensitive(e.upload.Destination)
+	}
 	// The hash is another if the step's files changed under it.
-	if e.written.Once && entry.State == record.Done && !entry.Passed && entry.Hash == next.Hash(e.digest()) {
-		next.Lasting = next.Lasting.WithDone(e.journal.work(ctx, e.index, e.digest()), next.Salt)
+	if e.written.Once && entry.Hash == next.Hash(e.digest()) {
+		next.Lasting = next.Lasting.WithProgress(e.journal.work(ctx, e.index, e.digest()), next.Salt, entry)
 	}
 	return next
 }
 
 // pays reports whether an entry ends any debt of its step.
 func (e *Entry) pays(entry record.Step) bool {
-	return entry.State == record.Done && !e.journal.refetching && (!entry.Passed || e.written.When == plan.WhenFailure)
+	if entry.State != record.Done || e.journal.refetching {
+		return false
+	}
+	return !entry.Passed || e.written.When == plan.WhenFailure
 }
 
 // Set records how far the step has got, and the boot that it is to leave.

@@ -2,6 +2,8 @@ package journal
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/record"
@@ -15,8 +17,7 @@ func (j *Journal) inherit(ctx context.Context) {
 		}
 		p.inherited = true
 		if copied := p.found.Remembered(); copied != nil {
-			j.state.Lasting = j.state.Lasting.WithMarksOf(copied.Lasting, p.host)
-			j.inheritSuccesses(ctx, p, copied, true)
+			j.inheritMarks(ctx, p, copied, true)
 			j.inheritDebts(p, copied)
 		}
 		if p.found.Other.MadeOn(p.found.Facts) && p.found.Facts.OtherIsNewer {
@@ -25,68 +26,69 @@ func (j *Journal) inherit(ctx context.Context) {
 	}
 }
 
-// inheritSuccesses marks the steps with "once" that a record shows as done. Local ones count if asked.
-func (j *Journal) inheritSuccesses(ctx context.Context, p *Place, copied *record.Record, local bool) {
-	if copied.Version == 1 && len(j.places) > 1 {
-		// It does not say where a step ran.
-		return
-	}
+// inheritMarks takes over the marks of a record in a place, and makes some of the
+// steps that it shows as done. Local ones count if asked.
+func (j *Journal) inheritMarks(ctx context.Context, p *Place, copied *record.Record, local bool) {
+	j.state.Lasting = j.state.Lasting.WithMarks(copied.Lasting.Once, p.host, local).WithSigns(copied.Lasting.Sensitive)
 	steps := j.config.Instance.Steps
-	digest := func(i int) string { return j.digest(ctx, i) }
-	copied.Successes(steps, digest, func(i int, w record.Work, entry record.Step) {
-		if steps[i].Kind != plan.KindLocalExec {
+	successes := copied.Successes(steps, j.subjects, func(i int) string { return j.digest(ctx, i) })
+	for _, i := range slices.Sorted(maps.Keys(successes)) {
+		w, isLocal := j.work(ctx, i, j.digest(ctx, i)), steps[i].Kind == plan.KindLocalExec
+		// Version 1 does not say where a step ran, which is taken to be where it would run now.
+		if !isLocal && copied.Version > 1 {
 			w.Host = p.host
 		}
-		if w.Digest != "" && (local || w.Host != "") {
-			j.state.Lasting = j.state.Lasting.WithEntry(w, copied, entry)
+		isPlaced := w.Host != "" || isLocal && local
+		if isPlaced && w.Digest != "" {
+			j.state.Lasting = j.state.Lasting.WithSuccess(w, copied, successes[i])
 		}
-	})
+	}
 }
 
-// inheritDebts takes over those of a place's copy, but for what this run has paid.
+// inheritDebts takes over those of a place's copy.
 func (j *Journal) inheritDebts(p *Place, copied *record.Record) {
+	steps := j.config.Instance.Steps
 	for _, debt := range p.found.Debts(j.found()) {
-		debtors := copied.Debtors(debt, j.config.Instance.Steps, j.subjects)
+		debtors := copied.Debtors(debt, steps, j.subjects)
 		for _, i := range debtors {
-			j.inheritDebt(i, debt)
+			j.inheritDebt(p, i, debt)
 		}
-		if len(debtors) > 0 {
-			continue
+		if debtors == nil {
+			j.state.Lasting = j.state.Lasting.WithDebt(debt, p.host)
 		}
-		j.state.Lasting = j.state.Lasting.WithDebt(debt)
-		if !copied.Finished {
+		hasTurn := slices.ContainsFunc(debtors, func(i int) bool { return !steps[i].Disabled })
+		// A run that has finished since has given the warning.
+		if !hasTurn && !copied.Finished {
 			j.config.Report.WarnOnce("A step with on_change is owed from an earlier run, but has been removed, disabled or rewritten. " +
 				"It will run if it comes back; until then, what it was to do is not done.")
 		}
 	}
 }
 
-func (j *Journal) inheritDebt(i int, debt record.Debt) {
-	switch {
-	case j.paid[i]:
-	case debt.IsOf(j.subjects[i].ID):
-		j.state.Lasting = j.state.Lasting.WithDebt(debt)
-	default:
-		j.owe(i)
+// inheritDebt gives step i a debt that was found in a place, unless this run has paid it.
+func (j *Journal) inheritDebt(p *Place, i int, found record.Debt) {
+	if j.paid[i] {
+		return
 	}
+	debt := found
+	if !found.IsOf(j.subjects[i].ID) {
+		debt = j.newDebt(i)
+		debt.Local = found.Local
+	}
+	j.state.Lasting = j.state.Lasting.WithDebt(debt, p.host)
 }
 
 // inheritOther reads the record that a place holds for another origin. That is this
 // instance's own if an edit has changed its first host. But between two guests it
 // may be another server's, and then speaks only of what is done on this machine.
 func (j *Journal) inheritOther(ctx context.Context, p *Place) {
-	other, steps := p.found.Other, j.config.Instance.Steps
+	other := p.found.Other
 	isOwn := p.name == j.Name() || other.BeganOn(p.found.Facts)
-	marks := other.Lasting
-	if !isOwn {
-		marks = marks.WithoutLocal()
-	}
-	j.state.Lasting = j.state.Lasting.WithMarksOf(marks, p.host)
-	j.inheritSuccesses(ctx, p, other, isOwn)
+	j.inheritMarks(ctx, p, other, isOwn)
 	for _, debt := range other.Lasting.Owed {
-		for _, i := range other.Debtors(debt, steps, j.subjects) {
+		for _, i := range other.Debtors(debt, j.config.Instance.Steps, j.subjects) {
 			if isOwn || j.hostOf(i) == p.host {
-				j.inheritDebt(i, debt)
+				j.inheritDebt(p, i, debt)
 			}
 		}
 	}

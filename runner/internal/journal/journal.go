@@ -23,6 +23,8 @@ type Config struct {
 	Destroy bool
 	// Adopt is set if the steps are to be recorded, and not run.
 	Adopt bool
+	// ReliesOnRecord is set if some step's turn depends on what earlier runs have done.
+	ReliesOnRecord bool
 	// ReadOnly keeps the journal from ever writing.
 	ReadOnly     bool
 	Fingerprints *record.Fingerprinter
@@ -294,9 +296,7 @@ func (j *Journal) End(ctx context.Context, succeeded bool) {
 	if finished == j.state.Finished && ended.Equal(j.state.Ended) {
 		return
 	}
-	j.state.Finished, j.state.Ended = finished, ended
-	j.state.Revision++
-	j.store(ctx)
+	j.revise(ctx, func() { j.state.Finished, j.state.Ended = finished, ended })
 }
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Second) }

@@ -115,7 +115,8 @@ func (p *Place) store(ctx context.Context, data []byte) {
 
 // LoggedIn takes in a new login, and gives it what earlier ones may not have
 // delivered. Login returns it for as long as it is open. An error means that
-// another run has been at work, and ends the writing.
+// the record there must not be replaced: another run has been at work, which
+// ends the writing, or it cannot be read.
 func (j *Journal) LoggedIn(ctx context.Context, conn *plan.Connection, login func() transport.Host) error {
 	p, host := j.Place(conn), login()
 	facts := host.Facts()
@@ -128,6 +129,10 @@ func (j *Journal) LoggedIn(ctx context.Context, conn *plan.Connection, login fun
 	if !p.found.Seen {
 		j.name(p, facts)
 		p.see(facts)
+	}
+	// While there is no right to write, the reader of the record asks this by itself.
+	if err := j.CheckReadable(); err != nil && j.phase != reading {
+		return err
 	}
 	p.conn, p.facts, p.login = conn, facts, login
 	j.findOrigin(p)
@@ -174,7 +179,7 @@ func (j *Journal) checkMachine(p *Place, before transport.Facts, stored *record.
 	if p.host == "" || record.MachineOf(before) == record.MachineOf(p.facts) || sameDisk {
 		return
 	}
-	j.state.Lasting = j.state.Lasting.WithoutHost(p.host)
+	j.forgetMachine(p.host)
 	if p.rebooting {
 		return
 	}

@@ -8,20 +8,27 @@ import (
 )
 
 // Debt says that a change has made a step with "on_change" due. A step that has
-// failed is likely to be edited, so a debt knows it by three signs.
+// failed is likely to be edited or moved, so a debt knows it by several signs.
 type Debt struct {
 	Salt string `json:"salt"`
-	// ID is a hash of the step's identity, Sources are hashes of the names that it
-	// watches, and Action is a hash of its other arguments.
+	// These are hashes: of the step's identity, of the names that it watches, of its
+	// other arguments, and of where it logs in.
 	ID      string   `json:"id"`
 	Sources []string `json:"sources"`
 	Action  string   `json:"action"`
+	Account string   `json:"account"`
+	// Local is set if the change was made on no host. Every copy holds such a debt.
+	Local bool `json:"local,omitempty"`
+
+	// hosts name the machines whose copies hold any other. A host that several
+	// servers share must not pass the debt of one on to the next.
+	hosts []string
 }
 
-// NewDebt returns the debt of a step.
-func NewDebt(id ID, step *plan.Step, salt string) Debt {
+// NewDebt returns the debt of a step, which no copy holds yet.
+func NewDebt(subject Subject, step *plan.Step, salt string) Debt {
 	d := Debt{Salt: salt}
-	d.ID, d.Action = d.hash(string(id)), d.hash(actionOf(step))
+	d.ID, d.Action, d.Account = d.hash(string(subject.ID)), d.hash(actionOf(step)), d.hash(accountOf(step))
 	for _, name := range step.OnChange {
 		d.Sources = append(d.Sources, d.hash(name))
 	}
@@ -35,23 +42,48 @@ func actionOf(step *plan.Step) string {
 	return fmt.Sprintf("%s %q", step.Kind, others)
 }
 
+func accountOf(step *plan.Step) string {
+	if step.Connection == nil {
+		return ""
+	}
+	return fmt.Sprintf("%q %d %q", step.Connection.Host, step.Connection.Port, step.Connection.User)
+}
+
 // IsOf reports whether it is the debt of the step that has an identity.
 func (d Debt) IsOf(id ID) bool { return d.ID == d.hash(string(id)) }
 
+func (d Debt) isHeldOn(host string) bool { return d.Local || slices.Contains(d.hosts, host) }
+
 // Debtors returns the steps, counted from 0, that must pay a debt which a copy holds:
 // its own, or else those that may be that step after an edit. There may be none.
-func (r *Record) Debtors(d Debt, steps []*plan.Step, subjects []Subject) (debtors []int) {
-	if own := slices.IndexFunc(subjects, func(s Subject) bool { return d.IsOf(s.ID) }); own >= 0 {
-		return []int{own}
+func (r *Record) Debtors(d Debt, steps []*plan.Step, subjects []Subject) []int {
+	isOwn := func(i int) bool { return d.IsOf(subjects[i].ID) }
+	logsInAlike := func(i int) bool { return d.Account == d.hash(accountOf(steps[i])) }
+	actsAlike := func(i int) bool { return d.Action == d.hash(actionOf(steps[i])) }
+	watchesAlike := func(i int) bool {
+		return slices.ContainsFunc(steps[i].OnChange, func(name string) bool { return slices.Contains(d.Sources, d.hash(name)) })
 	}
-	isSource := func(name string) bool { return slices.Contains(d.Sources, d.hash(name)) }
-	for i, step := range steps {
-		isNew := step.OnChange != nil && r.Step(subjects[i].ID).State == ""
-		if isNew && (slices.ContainsFunc(step.OnChange, isSource) || d.Action == d.hash(actionOf(step))) {
-			debtors = append(debtors, i)
+	isNew := func(i int) bool {
+		return steps[i].OnChange != nil && r.Step(subjects[i].ID).State == "" && !r.Lasting.Owes(subjects[i].ID)
+	}
+	for _, fits := range []func(int) bool{
+		func(i int) bool { return isOwn(i) && logsInAlike(i) },
+		// Steps that differ only in their connection trade identities when they are moved.
+		func(i int) bool { return watchesAlike(i) && actsAlike(i) && logsInAlike(i) },
+		isOwn,
+		func(i int) bool { return isNew(i) && (watchesAlike(i) || actsAlike(i)) },
+	} {
+		var debtors []int
+		for i := range steps {
+			if fits(i) {
+				debtors = append(debtors, i)
+			}
+		}
+		if debtors != nil {
+			return debtors
 		}
 	}
-	return debtors
+	return nil
 }
 
 // Owes reports whether a step has a debt.
@@ -59,10 +91,17 @@ func (l Lasting) Owes(id ID) bool {
 	return slices.ContainsFunc(l.Owed, func(d Debt) bool { return d.IsOf(id) })
 }
 
-// WithDebt adds a debt, unless it is there.
-func (l Lasting) WithDebt(d Debt) Lasting {
-	if !slices.ContainsFunc(l.Owed, func(other Debt) bool { return other.ID == d.ID }) {
-		l.Owed = append(slices.Clip(l.Owed), d)
+// WithDebt has the copies on a host hold a debt, or every copy if host is empty.
+func (l Lasting) WithDebt(d Debt, host string) Lasting {
+	i := slices.IndexFunc(l.Owed, func(other Debt) bool { return other.ID == d.ID })
+	l.Owed = slices.Clone(l.Owed)
+	if i < 0 {
+		i, l.Owed = len(l.Owed), append(l.Owed, d)
+	}
+	held := &l.Owed[i]
+	held.Local = held.Local || d.Local || host == ""
+	if !held.isHeldOn(host) {
+		held.hosts = append(slices.Clip(held.hosts), host)
 	}
 	return l
 }
@@ -73,12 +112,12 @@ func (l Lasting) WithoutDebt(id ID) Lasting {
 	return l
 }
 
-// Debts returns those of a place's copy, unless another place has a later copy from the same run.
+// Debts returns those of a place's copy, unless its machine has a later copy from the same run.
 func (p *Place) Debts(all []*Place) []Debt {
 	own := p.Remembered()
 	isLater := func(other *Place) bool {
 		r := other.Remembered()
-		return r != nil && r.Run == own.Run && r.Revision > own.Revision
+		return r != nil && r.Run == own.Run && r.Host == own.Host && r.Revision > own.Revision
 	}
 	if own == nil || slices.ContainsFunc(all, isLater) {
 		return nil

@@ -114,9 +114,11 @@ func (r *Record) mayBeUndoneUnseen(q Question) bool {
 	if !r.MayBeLive() {
 		return false
 	}
-	for i := r.next() + 1; i < len(q.Steps); i++ {
-		place := q.Steps[i].Place
-		if q.Instance.Steps[i].When != plan.WhenNoFailure && (place == nil || !place.Seen) {
+	for i := r.next(); i < len(q.Steps); i++ {
+		when, place := q.Instance.Steps[i].When, q.Steps[i].Place
+		// The very next step would have run for "always" in any case.
+		followsFailure := when == plan.WhenFailure || when == plan.WhenAlways && i > r.next()
+		if followsFailure && (place == nil || !place.Seen) {
 			return true
 		}
 	}

@@ -51,6 +51,9 @@ func transfer(ctx context.Context, t try) error {
 		return &failure.Error{Cause: "validate_command failed", Err: err, Detail: fmt.Sprintf(
 			"validate_command exited with status %d for the new contents, so %s stays as it was.", rejected.Exit.Code, file.Destination)}
 	}
+	if err == nil {
+		tellRemoved(t, job)
+	}
 	if err == nil && file.Download {
 		t.entry.Fetched(file, job.Fetched)
 	}

@@ -51,10 +51,12 @@ type plannedStep struct {
 	Name   string    `json:"name,omitempty"`
 	Host   string    `json:"host,omitempty"`
 	// Skipped is the reason why the step would not run.
-	Skipped     string              `json:"skipped,omitempty"`
-	Condition   string              `json:"condition,omitempty"`
-	Arguments   []plannedArgument   `json:"arguments,omitempty"`
-	Differences []plannedDifference `json:"differences,omitempty"`
+	Skipped string `json:"skipped,omitempty"`
+	// AfterFailure is set for a step that would run, and also after a failure.
+	AfterFailure bool                `json:"also_after_failure,omitempty"`
+	Condition    string              `json:"condition,omitempty"`
+	Arguments    []plannedArgument   `json:"arguments,omitempty"`
+	Differences  []plannedDifference `json:"differences,omitempty"`
 }
 
 type plannedArgument struct {
@@ -163,7 +165,9 @@ func (r planReporter) step(i int, step *plan.Step, forecast runner.Forecast) pla
 	case step.When == plan.WhenFailure:
 		shown.Skipped = onlyOnFailure
 	case forecast.Compared && len(forecast.Differences) == 0:
-		shown.Skipped, shown.Condition = "the host has it already", ""
+		shown.Skipped = "the host has it already"
+	case step.When == plan.WhenAlways && shown.Skipped == "":
+		shown.AfterFailure = true
 	}
 	if shown.Skipped != "" && shown.Skipped != onlyOnFailure {
 		return shown

@@ -34,12 +34,15 @@ func (s plannedStep) headline() string {
 	case s.Skipped != "" && len(s.Differences) > 0:
 		return text + ", skipped: " + s.Skipped + ", although the host differs. A run without -changed and -resume puts that right."
 	case s.Skipped != "":
-		return text + ", skipped: " + s.Skipped
+		text += ", skipped: " + s.Skipped
 	case s.Host != "":
 		text += " on " + s.Host
 	}
 	if s.Condition != "" {
 		text += ", " + s.Condition
+	}
+	if s.AfterFailure {
+		text += ", also after a failure"
 	}
 	return text
 }

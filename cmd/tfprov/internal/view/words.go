@@ -112,7 +112,10 @@ func fileChanges(c event.FileChanges) string {
 	for _, part := range []struct {
 		count      int
 		noun, verb string
-	}{{c.Written, "file", "written"}, {c.Adjusted, "file", "given another mode or owner"}, {c.Removed, "file", "removed"}, {c.Folders, "folder", "made or removed"}} {
+	}{
+		{c.Written, "file", "written"}, {c.Adjusted, "file", "given another mode or owner"}, {c.Removed, "file", "removed"},
+		{c.FoldersMade, "folder", "made"}, {c.FoldersRemoved, "folder", "removed"},
+	} {
 		if part.count > 0 {
 			parts = append(parts, plural(part.count, part.noun)+" "+part.verb)
 		}

@@ -36,6 +36,11 @@ func (a *attributes) read(r *reply) {
 	a.group = cmp.Or(numericID(string(r.get("group").data)), numericID(a.file.Group))
 }
 
+// namesNobody reports whether the host knows no such owner or group.
+func (a *attributes) namesNobody() bool {
+	return a.file.Owner != "" && a.user == "" || a.file.Group != "" && a.group == ""
+}
+
 func numericID(text string) string {
 	id, err := strconv.ParseUint(strings.TrimSpace(text), 10, 32)
 	if err != nil {

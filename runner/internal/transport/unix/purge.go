@@ -22,10 +22,18 @@ func (d *delivery) purge(ctx context.Context) error {
 		}
 		d.transfer.Changes = append(d.transfer.Changes, slices.Concat(groups...)...)
 		if err != nil {
-			return fmt.Errorf("the files have arrived, but purge has failed: %w", err)
+			return fmt.Errorf("the files have arrived, but purge has failed in %s: %w", d.lastEntered(groups), err)
 		}
 	}
 	return nil
+}
+
+// lastEntered names the directory of the last of the groups, to which the host's complaint is relative.
+func (d *delivery) lastEntered(groups [][]transport.Change) string {
+	if len(groups) == 0 {
+		return d.transfer.Root
+	}
+	return path.Join(d.transfer.Root, path.Dir(groups[len(groups)-1][0].Path))
 }
 
 // byDirectory splits changes into runs that have one parent.

@@ -144,6 +144,7 @@ type account struct {
 	reply
 	// complete is set if the job has done, and will do, no more than it has said.
 	complete bool
+	failed   bool
 }
 
 // newJob returns a job that changes the host, and the account that it will give.
@@ -175,6 +176,7 @@ func (d *delivery) attempt(ctx context.Context, job *task, said *account) error 
 		d.transfer.BeforeChange()
 	}
 	_, err := d.host.job(ctx, job)
+	said.failed = err != nil
 	neverSent := job.trail.Place == ""
 	// A final error is the job's status, a refusal to start it, or input that it will find cut short.
 	said.complete = err == nil || neverSent || transport.IsFinal(err) && ctx.Err() == nil
@@ -186,7 +188,10 @@ func (a *account) mayHaveCommitted(b *batch) bool {
 		return true
 	}
 	failedCleanly := b.isOneMove() && (a.has("kept") || a.has("full")) && !a.has("parted")
-	return a.has("commit") && !failedCleanly
+	// The commit starts with chown, which fails at once for a name that the host does not know.
+	onlyAdjusts := b.renames.count+b.pours.count == 0
+	failedAtOnce := a.failed && onlyAdjusts && b.ownersInPlace.count > 0 && b.survey.wanted.namesNobody()
+	return a.has("commit") && !failedCleanly && !failedAtOnce
 }
 
 // uploadSettings sets the variables that upload.sh is given.
