@@ -69,17 +69,13 @@ func (f *forecaster) turn(ctx context.Context, i int, doneBefore bool) (Forecast
 		why, doubt = f.once(ctx, i)
 		condition = joinConditions(condition, doubt)
 	}
-	switch why {
-	case noExcuse:
-	case doneLastRun:
+	switch {
+	case why == doneLastRun:
 		return Forecast{Skipped: alreadyDone}, nil
-	case noChange:
-		if due == unlikely {
-			f.changes[step.Name] = unlikely
-			return Forecast{Skipped: string(why), Condition: unlessFilesChange}, nil
-		}
-		fallthrough
-	default:
+	case why == noChange && due == unlikely:
+		f.changes[step.Name] = unlikely
+		return Forecast{Skipped: string(why), Condition: unlessFilesChange}, nil
+	case why != noExcuse:
 		return Forecast{Skipped: string(why)}, nil
 	}
 	forecast, changes, err := f.effect(ctx, i)

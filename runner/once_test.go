@@ -300,6 +300,18 @@ func TestLocalStepRunsOnceForEachFirstHost(t *testing.T) {
 	alone.run(t).wantOK()
 }
 
+func TestLocalStepsMarkMovesToTheFirstHost(t *testing.T) {
+	t.Parallel()
+	host := memory.New(t, memory.Options{})
+	j := job{network: memory.Network{"web": host}, config: via("web", "root") + local("echo register", once)}
+	j.run(t).wantOK("register")
+	j.config += remote("echo install")
+	j.run(t).wantOK("install")
+	j.run(t).wantOK("install")
+	must(t, host.Replace())
+	j.run(t).wantOK("register", "install")
+}
+
 func TestOnceDownloadIsFetchedWhereItIsMissing(t *testing.T) {
 	simulate(t, usual, func(t *testing.T, s simulation) {
 		copied := filepath.Join(t.TempDir(), "kubeconfig")

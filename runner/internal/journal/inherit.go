@@ -7,6 +7,7 @@ import (
 
 	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/record"
+	"tfprov/runner/internal/transport"
 )
 
 // inherit adds to the state what lasts of the records that have been found.
@@ -91,6 +92,27 @@ func (j *Journal) inheritOther(ctx context.Context, p *Place) {
 				j.inheritDebt(p, i, debt)
 			}
 		}
+	}
+}
+
+// inheritFormer reads the record that the working directory has from before the instance had a host.
+func (j *Journal) inheritFormer(ctx context.Context) {
+	if len(j.places) == 0 || j.places[0].conn == nil || !j.config.ReliesOnRecord {
+		return
+	}
+	former := &Place{}
+	former.see(transport.Facts{Record: record.ReadLocal(j.Name())})
+	if copied := former.found.Remembered(); copied != nil {
+		j.inheritMarks(ctx, former, copied, true)
+		j.inheritDebts(former, copied)
+		j.hasFormer = true
+	}
+}
+
+// dropFormer removes that record once the first host has what lasts of it, or it would speak for that host's successors too.
+func (j *Journal) dropFormer() {
+	if j.hasFormer && j.origin != nil && j.origin.settled {
+		record.RemoveLocal(j.Name())
 	}
 }
 

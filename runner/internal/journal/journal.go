@@ -46,6 +46,8 @@ type Journal struct {
 	originName string
 	// local is the locked record of an instance that has no host, or nil.
 	local *record.Local
+	// hasFormer is set if an instance that has a host has inherited from such a record.
+	hasFormer bool
 
 	phase phase
 	// state is what the record should say. It is nil in a destroy run.
@@ -186,6 +188,7 @@ func (j *Journal) Begin(ctx context.Context, kept *record.Record) {
 	j.state = state
 	j.nameHosts()
 	j.inherit(ctx)
+	j.inheritFormer(ctx)
 	if kept != nil && kept.Version == 1 {
 		j.tieToHosts()
 	}
@@ -303,6 +306,7 @@ func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
 
 // Close gives up the lock on a local record.
 func (j *Journal) Close() {
+	j.dropFormer()
 	if j.local != nil {
 		j.local.Close()
 	}

@@ -19,6 +19,9 @@ func ReadLocal(name string) []byte {
 	return data
 }
 
+// RemoveLocal removes a record from the working directory, if it can.
+func RemoveLocal(name string) { _ = os.Remove(filepath.Join(localDir, name)) }
+
 // Local is a locked record in the working directory.
 type Local struct {
 	path string
