@@ -41,7 +41,13 @@ type Instance struct {
 	DependsOn []string
 	// Value converts the attributes on its first call.
 	Value func() cty.Value
+	// Fate is what a plan does with the object. Outside a [Plan] it is Kept.
+	Fate Fate
 }
+
+// Object returns the attributes. Those that are named are sure to have their
+// provider's type and sensitivity, and so are all if none is named.
+func (i *Instance) Object(...string) (cty.Value, error) { return i.Value(), nil }
 
 // Resource returns the resource of a module instance, or nil.
 func (s *State) Resource(module Path, name string) *Resource {
