@@ -15,3 +15,12 @@ func (s *Sources) HasSchemas() bool { return false }
 func (s *Sources) ProviderFunction(_, _ string) (function.Function, error) {
 	return function.Function{}, errors.ErrUnsupported
 }
+
+// useSchemas lets the objects of a finished state ask for their schemas.
+func (s *Sources) useSchemas(state *State) {
+	for _, r := range state.Resources {
+		for _, instance := range r.Instances {
+			instance.sources = s
+		}
+	}
+}
