@@ -3,6 +3,7 @@ package inputs
 import (
 	"encoding/json"
 	"fmt"
+	"sync"
 
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
@@ -49,13 +50,11 @@ func (s *State) addShown(module *tfjson.StateModule) error {
 		if err != nil {
 			return err
 		}
-		instance := newInstance(resourceKind{r.ProviderName, string(r.Mode), r.Type}, key, func() (cty.Value, *mask) {
+		s.add(path, string(r.Mode), r.Type, r.Name, &Instance{Key: key, DependsOn: r.DependsOn, Value: sync.OnceValue(func() cty.Value {
 			var sensitive any
 			_ = json.Unmarshal(r.SensitiveValues, &sensitive) // absent before Terraform 0.15
-			return impliedValue(r.AttributeValues), mirrorMask(sensitive)
-		})
-		instance.DependsOn = r.DependsOn
-		s.add(path, string(r.Mode), r.Type, r.Name, instance)
+			return mirrorMask(sensitive).forResource(r.Type).apply(impliedValue(r.AttributeValues))
+		})})
 	}
 	for _, child := range module.ChildModules {
 		if err := s.addShown(child); err != nil {
