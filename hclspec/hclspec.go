@@ -31,7 +31,7 @@ type Loader struct {
 	secrets *secret.Set
 	tracker *sensitive.Tracker
 	parser  *textfile.Parser
-	sources *eval.Sources
+	sources *inputs.Sources
 	console *console
 
 	rootVariables []VariableSource
@@ -45,12 +45,7 @@ func NewLoader(opts Options) *Loader {
 		secrets: secrets,
 		tracker: sensitive.NewTracker(secrets),
 		parser:  &textfile.Parser{},
-		sources: &eval.Sources{
-			Terraform:   &inputs.Terraform{Program: opts.Terraform, Environ: opts.Environ, Waiting: opts.Waiting},
-			OutputsPath: opts.Outputs,
-			StatePath:   opts.State,
-			Stdin:       opts.Stdin,
-		},
+		sources: opts.sources(),
 	}
 }
 
@@ -117,6 +112,7 @@ func (l *Loader) evaluator(opts eval.Options) (*eval.Evaluator, hcl.Diagnostics)
 			opts.Vars = append(opts.Vars, a)
 		}
 	}
+	l.sources.Terraform.Vars = opts.Vars
 	if opts.Config == nil {
 		opts.Config = config.New()
 	}
@@ -149,7 +145,7 @@ func (l *Loader) finish(e *eval.Evaluator, targets []*plan.Target, diags hcl.Dia
 // present returns each problem once, in the order of the files, and free of secrets.
 func (l *Loader) present(diags hcl.Diagnostics) hcl.Diagnostics {
 	var once diag.Collector
-	once.Add("", diags)
+	once.Add("", slices.Concat(diags, l.sources.TakeWarnings()))
 	return l.tracker.Scrub(diag.FirstLacks(diag.Sorted(once.All())))
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/inputs"
 	"tfprov/hclspec/plan"
 )
 
@@ -22,6 +23,9 @@ type Options struct {
 	// "-" is Stdin.
 	Outputs, State string
 	Stdin          io.Reader
+	// TFPlan names a saved Terraform plan, or its JSON. The plan is then for after
+	// that is applied, or under Destroy for the instances that it takes away.
+	TFPlan string
 	// Terraform is the program to call. Empty finds terraform or tofu on PATH.
 	Terraform string
 	// Waiting, if set, hears every ten seconds of a call of that program which
@@ -39,6 +43,16 @@ type Options struct {
 	Cwd string
 	// Environ is the environment, in the form of [os.Environ].
 	Environ []string
+}
+
+func (o Options) sources() *inputs.Sources {
+	return &inputs.Sources{
+		Terraform:   &inputs.Terraform{Program: o.Terraform, Environ: o.Environ, Waiting: o.Waiting},
+		OutputsPath: o.Outputs,
+		StatePath:   o.State,
+		PlanPath:    o.TFPlan,
+		Stdin:       o.Stdin,
+	}
 }
 
 func (o Options) check() hcl.Diagnostics {

@@ -12,6 +12,12 @@ type Plan struct {
 	Targets []*Target
 	// Destroy is set when the steps are those marked "when = destroy".
 	Destroy bool
+	// AfterApply is set if the values are those that a Terraform plan foresees.
+	// Such a plan can be previewed, and not run.
+	AfterApply bool
+	// Leaving, in such a plan, lists the instances with destroy steps that the apply
+	// removes, or whose resource it replaces.
+	Leaving []string
 	// Secrets holds every sensitive value met so far. It grows as steps that
 	// need captured values are resolved.
 	Secrets *secret.Set
@@ -39,6 +45,9 @@ type Instance struct {
 	Project string
 	// Triggers is a canonical encoding of the instance's triggers.
 	Triggers string
+	// Due, in a plan for after an apply, is why no record can spare the instance, as
+	// in "its triggers are known only after the apply". It is empty if a record may.
+	Due string
 	// Steps are the create steps, or the destroy steps of a destroy plan.
 	Steps []*Step
 	// RecordConnection is the connection of the first enabled remote create
@@ -76,8 +85,12 @@ type Resolver interface {
 	Resolve(captured map[CaptureRef]string) (*Step, error)
 }
 
-// Pending is the part of a step that waits for captured values.
+// Pending is the part of a step that waits for captured values, or for an apply.
 type Pending struct {
+	// AfterApply is set if the step holds a value that only the apply will give.
+	// It has no Resolver then, and counts as changed.
+	AfterApply bool
+
 	Needs    []CaptureRef
 	Resolver Resolver
 	// Identity changes whenever the resolved step would, given the same

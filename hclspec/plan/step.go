@@ -34,6 +34,9 @@ type Step struct {
 	// OnChange holds the names of earlier steps. No two enabled steps share one of
 	// these names. It is nil if unset; an empty list waits for a change that never comes.
 	OnChange []string
+	// NewHost, in a plan for after an apply, is why the step's host cannot be asked
+	// before it, as in "aws_instance.web[0] will be replaced". It is empty if it can.
+	NewHost string
 	// Pending is not nil while the step needs captured values. Of the fields
 	// below, only Connection may then be set, if it is already known.
 	Pending *Pending
@@ -76,7 +79,8 @@ const (
 type Argument struct {
 	Name string
 	// Value is HCL text, perhaps of several lines, in which sensitive parts
-	// read "(sensitive value)" and captured ones "(known later)".
+	// read "(sensitive value)" and captured ones "(known later)", and those
+	// that a Terraform plan leaves open "(known after apply)".
 	Value string
 }
 

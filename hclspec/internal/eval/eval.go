@@ -27,7 +27,7 @@ type Options struct {
 	Config  *config.Config
 	Parser  *textfile.Parser
 	Tracker *sensitive.Tracker
-	Sources *Sources
+	Sources *inputs.Sources
 	// Cwd is path.cwd. Empty means the working directory.
 	Cwd string
 	// Vars are the -var and -var-file values, in the order given.
@@ -97,7 +97,7 @@ func New(opts Options) *Evaluator {
 		Functions:   e.functions,
 		Vars:        opts.Vars,
 		Override:    e.overrideRootVariable,
-		State:       opts.Sources.state,
+		State:       opts.Sources.State,
 		OnSensitive: opts.Tracker.Add,
 	})
 	e.addWrittenSecrets()
@@ -125,7 +125,7 @@ func (e *Evaluator) selfFromApply(at hcl.Range) result {
 		case !set:
 			return failed(diag.Lack(at, "No value for self",
 				"self is the resource being provisioned. Name it with resource = \"TYPE.NAME\" in a target block, "+
-					"or start tfprov from the resource itself. %s", passingForm("NAME")))
+					"or start tfprov from the resource itself. %s", inputs.PassingForm("NAME")))
 		default:
 			e.self = &result{value: value}
 		}

@@ -9,13 +9,14 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/inputs"
 	"tfprov/hclspec/internal/tfmodule"
 )
 
 func (e *Evaluator) staleVariable(name string, at hcl.Range) hcl.Diagnostics {
 	return diag.Lack(at, "No value for variable inside an apply",
 		"var.%s cannot come from Terraform's outputs: tfprov is running inside an apply (%s), "+
-			"where they may still describe the previous host. %s", name, e.Sources.stale(), passingForm(name))
+			"where they may still describe the previous host. %s", name, e.Sources.Stale(), inputs.PassingForm(name))
 }
 
 func (e *Evaluator) missingVariable(name string, at hcl.Range) hcl.Diagnostics {
@@ -28,11 +29,11 @@ func (e *Evaluator) missingVariable(name string, at hcl.Range) hcl.Diagnostics {
 }
 
 func (e *Evaluator) whyNoValue(name string, outputs map[string]cty.Value) string {
-	file := e.Sources.outputsFile()
+	file := e.Sources.OutputsFile()
 	switch {
 	case e.Config.Variables[name] != nil && e.Root.Declares(tfmodule.Variable, name):
 		return "This block hides the root module's variable of that name, with its default and its .tfvars files. Remove the block to use those."
-	case file == "" && !e.Sources.callable():
+	case file == "" && !e.Sources.Callable():
 		return "There are no outputs, since the working directory holds no Terraform configuration or state. " +
 			"Name the right folder with -chdir, or a saved \"terraform output -json\" with -outputs."
 	case file != "" && len(outputs) == 0:
@@ -58,17 +59,4 @@ func (e *Evaluator) UnusedFlags() (diags hcl.Diagnostics) {
 		}
 	}
 	return diags
-}
-
-// passingForm shows how a local-exec hands its values to tfprov.
-func passingForm(variable string) string {
-	return `Pass the values from the local-exec block:
-
-  provisioner "local-exec" {
-    command     = "tfprov run"
-    environment = {
-      TFPROV_SELF = jsonencode({ public_ip = self.public_ip })  # self.public_ip
-      TFPROV_VAR_` + variable + ` = "..."  # var.` + variable + `
-    }
-  }`
 }

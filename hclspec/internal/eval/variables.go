@@ -68,7 +68,7 @@ func (e *Evaluator) outputs() (map[string]cty.Value, hcl.Diagnostics) {
 	if e.outputsFailure != nil {
 		return nil, e.outputsFailure
 	}
-	outputs, err := e.Sources.outputs()
+	outputs, err := e.Sources.Outputs()
 	if err != nil {
 		e.outputsFailure = diag.Error(hcl.Range{}, "Cannot read Terraform's outputs", "%s", err)
 	}
@@ -93,7 +93,7 @@ func (e *Evaluator) undeclared(name string, at hcl.Range) (result, bool) {
 			return result{value: value}, true
 		}
 		a, given = e.tfEnv[name]
-		if e.Sources.stale() != "" && !given && (e.Root.Declares(tfmodule.Output, name) || !e.Root.Declares(tfmodule.Variable, name)) {
+		if e.Sources.Stale() != "" && !given && (e.Root.Declares(tfmodule.Output, name) || !e.Root.Declares(tfmodule.Variable, name)) {
 			return failed(e.staleVariable(name, at)), true
 		}
 	}
@@ -187,7 +187,7 @@ func (e *Evaluator) checkDefault(decl *config.Variable, origin string) hcl.Diagn
 	case origin != "" && !hasDefault:
 		return diag.Error(decl.DeclRange, "Invalid value for variable", "var.%s is not nullable, but %s gives null.", decl.Name, origin)
 	case origin != "":
-	case e.Sources.stale() != "" && (!hasDefault || e.Root.Declares(tfmodule.Output, decl.Name)):
+	case e.Sources.Stale() != "" && (!hasDefault || e.Root.Declares(tfmodule.Output, decl.Name)):
 		return e.staleVariable(decl.Name, decl.DeclRange)
 	case !hasDefault:
 		return e.missingVariable(decl.Name, decl.DeclRange)

@@ -43,7 +43,7 @@ func (s *State) inheritMarks() {
 
 func markHolders(v cty.Value, secrets *secret.Set) cty.Value {
 	v, _ = cty.Transform(v, func(_ cty.Path, part cty.Value) (cty.Value, error) {
-		if part.Type() == cty.String && !part.IsMarked() && !part.IsNull() && secrets.Mask(part.AsString()) != part.AsString() {
+		if part.Type() == cty.String && !part.IsMarked() && part.IsKnown() && !part.IsNull() && secrets.Mask(part.AsString()) != part.AsString() {
 			return part.Mark(funcs.Sensitive), nil
 		}
 		return part, nil

@@ -92,7 +92,7 @@ func (m *mask) apply(v cty.Value) cty.Value {
 		return v
 	}
 	ty := v.Type()
-	if m.whole || ty.IsSetType() || ty.IsPrimitiveType() {
+	if m.whole || !v.IsKnown() || ty.IsSetType() || ty.IsPrimitiveType() {
 		return v.Mark(funcs.Sensitive)
 	}
 	if v.IsNull() || v.LengthInt() == 0 {

@@ -3,7 +3,6 @@ package inputs
 import (
 	"encoding/json"
 	"fmt"
-	"sync"
 
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
@@ -50,11 +49,13 @@ func (s *State) addShown(module *tfjson.StateModule) error {
 		if err != nil {
 			return err
 		}
-		s.add(path, string(r.Mode), r.Type, r.Name, &Instance{Key: key, DependsOn: r.DependsOn, Value: sync.OnceValue(func() cty.Value {
+		instance := newInstance(resourceKind{r.ProviderName, string(r.Mode), r.Type}, key, func() (cty.Value, *mask) {
 			var sensitive any
 			_ = json.Unmarshal(r.SensitiveValues, &sensitive) // absent before Terraform 0.15
-			return mirrorMask(sensitive).forResource(r.Type).apply(impliedValue(r.AttributeValues))
-		})})
+			return impliedValue(r.AttributeValues), mirrorMask(sensitive)
+		})
+		instance.DependsOn = r.DependsOn
+		s.add(path, string(r.Mode), r.Type, r.Name, instance)
 	}
 	for _, child := range module.ChildModules {
 		if err := s.addShown(child); err != nil {

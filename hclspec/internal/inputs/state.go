@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -41,7 +42,34 @@ type Instance struct {
 	DependsOn []string
 	// Value converts the attributes on its first call.
 	Value func() cty.Value
+	// Fate is what a plan does with the object. Outside a [Plan] it is Kept.
+	Fate Fate
+
+	kind resourceKind
+	// sources gives the schemas. It is nil until [Sources.useSchemas].
+	sources *Sources
 }
+
+// A resourceKind names a schema, in the words of "show -json".
+type resourceKind struct {
+	provider string // such as "registry.terraform.io/hashicorp/aws"
+	mode     string // "managed" or "data"
+	typeName string
+}
+
+// newInstance returns an instance whose attributes are read when first wanted.
+// read gives an object without marks, which may hold unknown values, and what
+// the document says is sensitive in it.
+func newInstance(kind resourceKind, key Key, read func() (cty.Value, *mask)) *Instance {
+	return &Instance{Key: key, kind: kind, Value: sync.OnceValue(func() cty.Value {
+		object, sensitive := read()
+		return sensitive.forResource(kind.typeName).apply(object)
+	})}
+}
+
+// Object returns the attributes. Those that are named are sure to have their
+// provider's type and sensitivity, and so are all if none is named.
+func (i *Instance) Object(...string) (cty.Value, error) { return i.Value(), nil }
 
 // Resource returns the resource of a module instance, or nil.
 func (s *State) Resource(module Path, name string) *Resource {

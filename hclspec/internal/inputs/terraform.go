@@ -25,6 +25,8 @@ type Terraform struct {
 	Program string   // empty means terraform, else tofu, on PATH
 	Dir     string   // empty means the working directory
 	Environ []string // as os.Environ
+	// Vars are the -var and -var-file values, in the order given.
+	Vars []Assignment
 	// Waiting, if set, hears at intervals of a call that has not ended.
 	Waiting func(call string, elapsed time.Duration)
 

@@ -73,7 +73,7 @@ func (r *Root) load(dir string) *config {
 	if err != nil {
 		c.diags = diag.Error(hcl.Range{}, "Cannot read module", "%s.", err)
 	}
-	names = chooseFiles(names, !strings.HasPrefix(filepath.Base(r.opts.Terraform.Program), "terraform"))
+	names = chooseFiles(names, r.opts.Terraform.ReadsTofuFiles())
 	for _, override := range []bool{false, true} {
 		for _, name := range names {
 			if isOverride(name) != override {

@@ -1,7 +1,6 @@
 package tfmodule
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,7 +13,6 @@ import (
 
 	"tfprov/hclspec/internal/diag"
 	"tfprov/hclspec/internal/inputs"
-	"tfprov/hclspec/internal/textfile"
 )
 
 // A module is one instance of a module, and the values found in it so far.
@@ -113,20 +111,6 @@ func (m *module) folder(d *declaration) string {
 		names[i] = step.Name
 	}
 	return m.root.installed()[strings.Join(names, ".")]
-}
-
-// readManifest returns the folders of installed modules, by keys such as "app.db".
-func (r *Root) readManifest() map[string]string {
-	var manifest struct{ Modules []struct{ Key, Dir string } }
-	// If it is missing or damaged, init is the remedy, as for a module that it lacks.
-	raw, _ := textfile.ReadFile(r.opts.Terraform.DataPath("modules/modules.json"), textfile.MaxSource)
-	text, _, _ := textfile.Decode(raw)
-	_ = json.Unmarshal(text, &manifest)
-	dirs := map[string]string{}
-	for _, entry := range manifest.Modules {
-		dirs[entry.Key] = filepath.Clean(entry.Dir)
-	}
-	return dirs
 }
 
 // maxDepth bounds values that are defined by each other, and so the stack.

@@ -63,8 +63,8 @@ func New(opts Options) *Root {
 	r := &Root{opts: opts, configs: map[string]*config{}, used: map[string]string{}}
 	r.top = &module{root: r, config: sync.OnceValue(func() *config { return r.load(".") })}
 	r.state = sync.OnceValues(r.readState)
-	r.implicit = sync.OnceValues(r.readImplicit)
-	r.installed = sync.OnceValue(r.readManifest)
+	r.implicit = sync.OnceValues(opts.Terraform.ImplicitVariables)
+	r.installed = sync.OnceValue(opts.Terraform.InstalledModules)
 	r.workspace = sync.OnceValue(opts.Terraform.Workspace)
 	return r
 }

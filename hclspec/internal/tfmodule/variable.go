@@ -2,9 +2,7 @@ package tfmodule
 
 import (
 	"cmp"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
@@ -109,31 +107,6 @@ func (r *Root) assigned(name string, ty cty.Type) (given, hcl.Diagnostics) {
 		return read(a)
 	}
 	return given{}, diags
-}
-
-// readImplicit reads the values that Terraform takes without being asked.
-func (r *Root) readImplicit() (map[string]inputs.Assignment, hcl.Diagnostics) {
-	tf := r.opts.Terraform
-	entries, _ := os.ReadDir(tf.Path(".")) // the folder has been read once, for the declaration
-	var first, auto []string
-	for _, entry := range entries {
-		if stem := strings.TrimSuffix(entry.Name(), ".json"); stem == "terraform.tfvars" {
-			first = append(first, entry.Name())
-		} else if strings.HasSuffix(stem, ".auto.tfvars") {
-			auto = append(auto, entry.Name())
-		}
-	}
-	all := inputs.EnvVars(tf.Environ, "TF_VAR_")
-	var diags hcl.Diagnostics
-	for _, name := range slices.Concat(first, auto) {
-		assignments, more := inputs.ReadVarFile(tf.Path(name))
-		all, diags = append(all, assignments...), append(diags, more...)
-	}
-	byName := map[string]inputs.Assignment{}
-	for _, a := range all {
-		byName[a.Name] = a
-	}
-	return byName, diags
 }
 
 var validationSchema = schema.Body([]string{"condition", "error_message"})
