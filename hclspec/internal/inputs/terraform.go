@@ -69,17 +69,32 @@ func (t *Terraform) ask(ctx context.Context, a *answer, command, statePrefix str
 		if m := stateFlag.FindStringSubmatch(getenv(t.Environ, "TF_CLI_ARGS_output") + " " + getenv(t.Environ, "TF_CLI_ARGS")); m != nil {
 			args = append(args, statePrefix+strings.Trim(m[1], `"'`))
 		}
-		a.state, a.err = t.run(ctx, args)
+		var printed []byte
+		if printed, a.err = t.Run(ctx, args...); a.err == nil {
+			a.state, a.err = parseState(printed, "what "+t.CallName(args...)+" printed")
+		}
 	})
 	return a.state, a.err
 }
 
-func (t *Terraform) run(ctx context.Context, args []string) (*State, error) {
+// CallName is how messages name a call: quoted, and without what follows -json.
+func (t *Terraform) CallName(args ...string) string {
+	program, _ := t.findProgram() // Run reports the error
+	if i := slices.Index(args, "-json"); i >= 0 {
+		args = args[:i+1]
+	}
+	return `"` + filepath.Base(program) + " " + strings.Join(args, " ") + `"`
+}
+
+// Run calls the folder's program, and returns its standard output. An error
+// carries the program's message. A path among args must be absolute, since the
+// program may work in another folder.
+func (t *Terraform) Run(ctx context.Context, args ...string) ([]byte, error) {
 	program, err := t.findProgram()
 	if err != nil {
 		return nil, err
 	}
-	name := fmt.Sprintf(`"%s %s -json"`, filepath.Base(program), args[0])
+	name := t.CallName(args...)
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	stdout, stderr := &capped{limit: textfile.MaxData, full: stop}, &capped{limit: 16 << 10, full: func() {}}
@@ -102,7 +117,7 @@ func (t *Terraform) run(ctx context.Context, args []string) (*State, error) {
 		}
 		return nil, fmt.Errorf("%s failed (%w):\n\n%s%s", name, err, message, remedy(message))
 	}
-	return parseState(stdout.data, "what "+name+" printed")
+	return stdout.data, nil
 }
 
 // remedy adds to Terraform's message what only tfprov can know.
