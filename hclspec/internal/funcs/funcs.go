@@ -31,6 +31,9 @@ type Options struct {
 	OnSensitive func(Call)
 	// OnRead, if set, sees what each function has learnt from a file or folder.
 	OnRead func(cty.Value)
+	// Provided, if set, is asked for each provider::NAME::FUNCTION that a template
+	// names, by that whole name. The template calls it through [Options.Watch].
+	Provided func(name string) (function.Function, bool)
 }
 
 func (o Options) read(v cty.Value) {

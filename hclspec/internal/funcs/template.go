@@ -91,6 +91,7 @@ func (t *templates) render(r *rendering, src source, args []cty.Value) (cty.Valu
 	if err != nil {
 		return cty.NilVal, err
 	}
+	ctx.Functions = t.opts.providedFor(expr)
 	v, diags := exprs.Evaluate(expr, ctx)
 	if r.runaway != nil {
 		return cty.NilVal, r.runaway

@@ -14,10 +14,18 @@ import (
 // Unknown stands in for a value that a step has yet to capture.
 const Unknown = "(known later)"
 
+// AfterApply stands in for a value that a Terraform plan does not know yet.
+const AfterApply = "(known after apply)"
+
 // Show returns a value as HCL text, with its sensitive parts masked. If it may
 // hold a secret too short to mask, the strings in which one occurs are hidden whole.
 func (t *Tracker) Show(v cty.Value, holdsShort bool) string {
-	p := printer{tracker: t, holdsShort: holdsShort}
+	return t.ShowAs(v, holdsShort, Unknown)
+}
+
+// ShowAs is [Tracker.Show] with another text for unknown values.
+func (t *Tracker) ShowAs(v cty.Value, holdsShort bool, unknown string) string {
+	p := printer{tracker: t, holdsShort: holdsShort, unknown: unknown}
 	p.value(v, false, "")
 	return p.String()
 }
@@ -26,7 +34,7 @@ func (t *Tracker) Show(v cty.Value, holdsShort bool) string {
 // texts, whether they are held in lists or tuples, maps or objects.
 func Reveal(v cty.Value) string {
 	v, _ = v.UnmarkDeep()
-	var p printer
+	p := printer{unknown: Unknown}
 	p.value(v, false, "")
 	return p.String()
 }
@@ -36,6 +44,7 @@ type printer struct {
 	// tracker is nil if nothing is masked.
 	tracker    *Tracker
 	holdsShort bool
+	unknown    string
 }
 
 func (p *printer) value(v cty.Value, marked bool, indent string) {
@@ -43,7 +52,7 @@ func (p *printer) value(v cty.Value, marked bool, indent string) {
 	v, _ = v.Unmark()
 	switch ty := v.Type(); {
 	case !v.IsKnown():
-		p.WriteString(Unknown)
+		p.WriteString(p.unknown)
 	case v.IsNull():
 		p.WriteString("null")
 	case ty == cty.String:
@@ -68,7 +77,7 @@ func (p *printer) text(text string, marked bool, indent string) {
 		text = p.hide(text, marked)
 	}
 	switch {
-	case p.tracker != nil && (text == secret.Placeholder || text == Unknown):
+	case p.tracker != nil && (text == secret.Placeholder || text == p.unknown):
 		p.WriteString(text)
 	case p.tracker != nil && indent == "" && suitsHeredoc(text):
 		p.WriteString("<<EOT\n" + strings.NewReplacer("${", "$${", "%{", "%%{").Replace(text) + "EOT")
