@@ -6,6 +6,9 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 )
 
+// ErrProviderUnavailable is wrapped by the error for a provider that "init" has not installed.
+var ErrProviderUnavailable = errors.New("is not installed")
+
 // HasSchemas reports whether objects get their true types, as in an initialised
 // folder. Otherwise lists and sets arrive as tuples, and maps as objects.
 func (s *Sources) HasSchemas() bool { return false }
