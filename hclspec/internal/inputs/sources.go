@@ -1,7 +1,6 @@
 package inputs
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,14 +11,12 @@ import (
 
 // Sources reads Terraform's outputs and state, each when it is first needed.
 type Sources struct {
-	Terraform *Terraform
+	*Terraform
 	// OutputsPath and StatePath take the place of calls to Terraform.
 	OutputsPath, StatePath string
 	// PlanPath names a saved plan, or its JSON.
 	PlanPath string
 	Stdin    io.Reader
-	// Context bounds the calls to Terraform.
-	Context context.Context
 
 	readings map[string]reading
 	apply    *string

@@ -29,6 +29,9 @@ type Terraform struct {
 	Vars []Assignment
 	// Waiting, if set, hears at intervals of a call that has not ended.
 	Waiting func(call string, elapsed time.Duration)
+	// Context bounds the calls that are made on demand. Without one, Terragrunt
+	// is not asked where the root module is.
+	Context context.Context
 
 	// patience is the length of those intervals. Zero means ten seconds.
 	patience     time.Duration
