@@ -17,7 +17,7 @@ const saveHint = `use what "terraform output -json" or "terraform show -json" pr
 var (
 	errOneValue = errors.New(`it is a bare value, as "output -json NAME" prints, and has no output names or types; ` +
 		`use "terraform output -json" without a name, or give plain names and values with -var-file`)
-	errPlan = errors.New("it is a plan, which does not hold the values of an apply; apply it, then " + saveHint)
+	errPlan = errors.New("it is a plan, which does not hold the values of an apply; give it to -tfplan, or apply it and then " + saveHint)
 
 	colour = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
 	// What GitHub's saved logs, and Terragrunt, put before each line.
@@ -44,7 +44,7 @@ func (d document) isLogLine() bool {
 
 // findDocument returns the one JSON object among whatever lines a wrapper printed.
 func findDocument(raw []byte) (document, error) {
-	if bytes.HasPrefix(raw, []byte("PK\x03\x04")) {
+	if isArchive(raw) {
 		return document{}, errPlan
 	}
 	text, _, err := textfile.Decode(raw)

@@ -19,6 +19,7 @@ type Sources struct {
 	Stdin    io.Reader
 
 	readings map[string]reading
+	planned  *planReading
 	apply    *string
 	warnings hcl.Diagnostics
 }

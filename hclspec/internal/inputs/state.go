@@ -26,6 +26,8 @@ type State struct {
 	Resources []*Resource
 
 	byAddress map[string]*Resource
+	// version is nil unless the document is a state file.
+	version *stateVersion
 }
 
 // Resource is a resource or data source in one module instance.
@@ -114,6 +116,7 @@ func parseState(raw []byte, name string) (state *State, err error) {
 		err = state.readShow(doc)
 	case doc.hasString("terraform_version") && doc.hasString("lineage"),
 		json.Unmarshal(doc.fields["version"], new(int)) == nil && (doc.hasString("terraform_version") || doc.has("serial", "resources", "backend")):
+		state.version = doc.version()
 		err = state.readFile(doc)
 	default:
 		state.OutputsOnly = true
