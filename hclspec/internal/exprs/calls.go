@@ -8,6 +8,20 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
+// IsImpure reports whether a function may answer the same arguments differently.
+func IsImpure(name string) bool {
+	name = plainName(name)
+	return name == "uuid" || name == "timestamp" || name == "bcrypt"
+}
+
+// readsFiles reports whether a function may, itself or through a template.
+func readsFiles(name string) bool {
+	name = plainName(name)
+	return strings.HasPrefix(name, "file") || strings.HasPrefix(name, "template")
+}
+
+func plainName(function string) string { return strings.TrimPrefix(function, "core::") }
+
 // ProviderCalls returns the whole names, such as provider::time::rfc3339_parse,
 // of the providers' functions that an expression names, each once.
 func ProviderCalls(expr hcl.Expression) (names []string) {

@@ -3,8 +3,8 @@
 //
 // It adds three things to HCL's own evaluation. Work and size are bounded. What
 // loops and operators derive from a sensitive value is announced, through the
-// context's "sensitive" function. And values from state, which has no schemas,
-// compare as their provider's types would.
+// context's "sensitive" function. And under a [Setting], the instances of a fleet
+// share the work that is the same for them.
 package exprs
 
 import (
@@ -15,27 +15,19 @@ import (
 
 // Evaluate is expr.Value. As there, a nil context takes JSON strings literally.
 func Evaluate(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	if ctx != nil {
-		expr = Native(expr)
-	}
-	native, ok := expr.(hclsyntax.Expression)
-	if !ok {
-		return expr.Value(ctx)
-	}
-	e := &evaluation{}
-	value, diags := e.measured(e.rewrite(native)).Value(ctx)
-	if e.refusal != nil {
-		return cty.DynamicVal, e.refusal
-	}
-	addHints(diags)
-	return value, diags
+	return Setting{}.Evaluate(expr, ctx)
 }
 
 // An evaluation works on its own copy of the syntax tree, so the nodes that it
 // puts there can share state, and the original stays as it was parsed.
 type evaluation struct {
+	Setting
 	// inside is the loop whose body is being copied.
-	inside     *loop
+	inside *loop
+	// scopes are the loops and splats around the node that is being copied.
+	scopes []scope
+	// reads are those of the nodes copied so far, so a node's own are a run of them.
+	reads      []read
 	iterations int
 	// refusal ends the evaluation, whatever try or a conditional make of errors.
 	refusal hcl.Diagnostics
@@ -48,6 +40,23 @@ type custom struct {
 }
 
 func (c *custom) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) { return c.value(ctx) }
+
+// settled stands for a node that has been evaluated.
+func settled(expr hclsyntax.Expression, value cty.Value, diags hcl.Diagnostics) hclsyntax.Expression {
+	// Without the brackets, a walk would not see a bare reference.
+	visible := &hclsyntax.ParenthesesExpr{Expression: expr, SrcRange: expr.Range()}
+	return &custom{visible, func(*hcl.EvalContext) (cty.Value, hcl.Diagnostics) { return value, diags }}
+}
+
+// evaluated returns a [settled] node, and its value, which is [cty.NilVal] if
+// anything is wrong with it.
+func evaluated(expr hclsyntax.Expression, ctx *hcl.EvalContext) (hclsyntax.Expression, cty.Value) {
+	value, diags := expr.Value(ctx)
+	if len(diags) > 0 {
+		return settled(expr, value, diags), cty.NilVal
+	}
+	return settled(expr, value, nil), value
+}
 
 // announced reports a marked result of arithmetic.
 func announced(op hclsyntax.Expression) hclsyntax.Expression {

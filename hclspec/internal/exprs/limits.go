@@ -72,7 +72,11 @@ func (l *loop) countIterations(n int) {
 // measured refuses a value that is too large. What a reference gives has been
 // measured where it was made, and a loop measures its own.
 func (e *evaluation) measured(expr hclsyntax.Expression) hclsyntax.Expression {
-	switch expr.(type) {
+	written := expr
+	if r, ok := expr.(*remembered); ok {
+		written = r.original
+	}
+	switch written.(type) {
 	case *hclsyntax.ScopeTraversalExpr, *hclsyntax.ForExpr:
 		return expr
 	}

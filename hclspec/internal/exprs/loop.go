@@ -31,14 +31,17 @@ type loop struct {
 func (e *evaluation) loop(syntax hclsyntax.ForExpr) hclsyntax.Expression {
 	l := &loop{evaluation: e, syntax: syntax, outer: e.inside}
 	return with(syntax, func(c *hclsyntax.ForExpr) {
-		c.CollExpr = l.collection(e.measured(e.rewrite(c.CollExpr)))
+		collection := e.part(c.CollExpr)
+		c.CollExpr = l.collection(e.measured(collection.Expression))
 		e.inside = l
 		defer func() { e.inside = l.outer }()
-		for _, part := range []*hclsyntax.Expression{&c.KeyExpr, &c.ValExpr, &c.CondExpr} {
-			if *part != nil {
-				*part = l.body(e.rewrite(*part))
+		e.within(scope{names: [2]string{c.KeyVar, c.ValVar}, untyped: collection.untyped}, func() {
+			for _, body := range []*hclsyntax.Expression{&c.KeyExpr, &c.ValExpr, &c.CondExpr} {
+				if *body != nil {
+					*body = l.body(e.part(*body))
+				}
 			}
-		}
+		})
 	})
 }
 
@@ -62,9 +65,10 @@ func (l *loop) collection(expr hclsyntax.Expression) hclsyntax.Expression {
 	}}
 }
 
-func (l *loop) body(expr hclsyntax.Expression) hclsyntax.Expression {
+func (l *loop) body(body part) hclsyntax.Expression {
+	expr := body.Expression
 	usesKey := l.syntax.KeyVar != "" &&
-		slices.ContainsFunc(expr.Variables(), func(ref hcl.Traversal) bool { return ref.RootName() == l.syntax.KeyVar })
+		slices.ContainsFunc(body.original.Variables(), func(ref hcl.Traversal) bool { return ref.RootName() == l.syntax.KeyVar })
 	return &custom{expr, func(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		if l.refusal != nil {
 			return cty.DynamicVal, nil

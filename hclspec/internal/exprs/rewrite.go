@@ -1,13 +1,39 @@
 package exprs
 
 import (
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 )
 
-// rewrite copies a tree, with our loops and operators in place of HCL's.
+// A part is the copy of a node, with what it depends on.
+type part struct {
+	hclsyntax.Expression
+	original hclsyntax.Expression
+	needs
+}
+
+// rewrite copies a tree, with bounds on its loops and arithmetic.
 func (e *evaluation) rewrite(expr hclsyntax.Expression) hclsyntax.Expression {
+	return e.part(expr).Expression
+}
+
+func (e *evaluation) part(expr hclsyntax.Expression) part {
+	first := len(e.reads)
+	p := part{Expression: e.copyOf(expr), original: expr}
+	p.needs = e.needsOf(e.reads[first:])
+	if e.Memo != nil && p.worthRemembering() {
+		p.Expression = &remembered{part: p, evaluation: e, loop: e.inside}
+	}
+	return p
+}
+
+func (e *evaluation) copyOf(expr hclsyntax.Expression) hclsyntax.Expression {
 	switch n := expr.(type) {
+	case *hclsyntax.ScopeTraversalExpr:
+		e.noteReference(n.Traversal)
+	case *hclsyntax.AnonSymbolExpr:
+		e.noteSplatItem()
 	case *hclsyntax.ForExpr:
 		return e.loop(*n)
 	case *hclsyntax.BinaryOpExpr:
@@ -15,7 +41,7 @@ func (e *evaluation) rewrite(expr hclsyntax.Expression) hclsyntax.Expression {
 	case *hclsyntax.UnaryOpExpr:
 		return with(*n, func(c *hclsyntax.UnaryOpExpr) { e.each(&c.Val) })
 	case *hclsyntax.ConditionalExpr:
-		return with(*n, func(c *hclsyntax.ConditionalExpr) { e.each(&c.Condition, &c.TrueResult, &c.FalseResult) })
+		return e.conditional(n)
 	case *hclsyntax.ParenthesesExpr:
 		return with(*n, func(c *hclsyntax.ParenthesesExpr) { e.each(&c.Expression) })
 	case *hclsyntax.RelativeTraversalExpr:
@@ -23,17 +49,17 @@ func (e *evaluation) rewrite(expr hclsyntax.Expression) hclsyntax.Expression {
 	case *hclsyntax.IndexExpr:
 		return with(*n, func(c *hclsyntax.IndexExpr) { e.each(&c.Collection, &c.Key) })
 	case *hclsyntax.SplatExpr:
-		return with(*n, func(c *hclsyntax.SplatExpr) { e.each(&c.Source, &c.Each) })
+		return e.splat(*n)
 	case *hclsyntax.FunctionCallExpr:
-		return with(*n, func(c *hclsyntax.FunctionCallExpr) {
-			c.Args = e.all(c.Args)
-			typeSought(c)
-		})
+		return e.call(*n)
 	case *hclsyntax.TupleConsExpr:
 		return with(*n, func(c *hclsyntax.TupleConsExpr) { c.Exprs = e.all(c.Exprs) })
 	case *hclsyntax.ObjectConsExpr:
 		return with(*n, func(c *hclsyntax.ObjectConsExpr) { c.Items = e.items(c.Items) })
 	case *hclsyntax.ObjectConsKeyExpr:
+		if !n.ForceNonLiteral && hcl.ExprAsKeyword(n.Wrapped) != "" {
+			return n // A name, not a reference.
+		}
 		return with(*n, func(c *hclsyntax.ObjectConsKeyExpr) { e.each(&c.Wrapped) })
 	case *hclsyntax.TemplateExpr:
 		return with(*n, func(c *hclsyntax.TemplateExpr) { c.Parts = e.all(c.Parts) })
@@ -71,6 +97,30 @@ func (e *evaluation) items(items []hclsyntax.ObjectConsItem) []hclsyntax.ObjectC
 		copies[i] = hclsyntax.ObjectConsItem{KeyExpr: e.rewrite(item.KeyExpr), ValueExpr: e.rewrite(item.ValueExpr)}
 	}
 	return copies
+}
+
+func (e *evaluation) splat(splat hclsyntax.SplatExpr) hclsyntax.Expression {
+	source := e.part(splat.Source)
+	splat.Source = source.Expression
+	e.within(scope{untyped: source.untyped}, func() { e.each(&splat.Each) })
+	return &splat
+}
+
+func (e *evaluation) call(call hclsyntax.FunctionCallExpr) hclsyntax.Expression {
+	e.noteCall(call.Name)
+	args := make([]part, len(call.Args))
+	for i, arg := range call.Args {
+		args[i] = e.part(arg)
+	}
+	call.Args = make([]hclsyntax.Expression, len(args))
+	for i, arg := range args {
+		call.Args[i] = arg.Expression
+	}
+	typeSought(&call)
+	if e.Memo != nil {
+		return e.searching(&call, args)
+	}
+	return &call
 }
 
 func (e *evaluation) operation(op hclsyntax.BinaryOpExpr) hclsyntax.Expression {

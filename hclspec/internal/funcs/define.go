@@ -8,6 +8,8 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"tfprov/hclspec/internal/exprs"
 )
 
 type implementation func(args []cty.Value) (cty.Value, error)
@@ -78,6 +80,9 @@ func Around(fn function.Function, impl func(args []cty.Value) (cty.Value, error)
 // watch reports the sensitive results of fn, and keeps secrets out of its errors.
 func (o Options) watch(name string, fn function.Function) function.Function {
 	return Around(fn, func(args []cty.Value) (cty.Value, error) {
+		if o.OnImpure != nil && exprs.IsImpure(name) {
+			o.OnImpure()
+		}
 		result, err := fn.Call(args)
 		if err != nil {
 			return cty.NilVal, presentable(err, args)

@@ -31,6 +31,9 @@ type Options struct {
 	OnSensitive func(Call)
 	// OnRead, if set, sees what each function has learnt from a file or folder.
 	OnRead func(cty.Value)
+	// OnImpure, if set, is told of every call that may answer differently the next
+	// time, those in templates included.
+	OnImpure func()
 	// Provided, if set, is asked for each provider::NAME::FUNCTION that a template
 	// names, by that whole name. The template calls it through [Options.Watch].
 	Provided func(name string) (function.Function, bool)

@@ -64,9 +64,12 @@ func (t *Tracker) release(v cty.Value) {
 		}
 		if t.held[text] && t.standings[text] == 0 {
 			t.standings[text] = released
+			t.byLength[len(text)] = append(t.byLength[len(text)], text)
 		}
-		if short := strings.TrimSpace(text); t.short[short] {
+		short := strings.TrimSpace(text)
+		if _, isShort := t.short[short]; isShort {
 			t.short[short] = false // Only a step that reads it with its mark is suppressed.
+			t.shortChanges++
 		}
 	}
 }
@@ -80,30 +83,58 @@ func (t *Tracker) advance(v cty.Value, to standing) {
 		return
 	}
 	for text, marked := range funcs.Leaves(v) {
-		for value, was := range t.standings {
-			if was < to && !marked && strings.Contains(text, value) {
-				t.standings[value] = to
-			}
+		if marked {
+			continue
+		}
+		for _, value := range t.releasedIn(text) {
+			t.standings[value] = max(t.standings[value], to)
 		}
 	}
 }
 
 // confirm keeps secret what a marked text has from something sensitive that expr reads.
 func (t *Tracker) confirm(text string, expr hcl.Expression, ctx *hcl.EvalContext) {
-	for value, was := range t.standings {
-		// Another secret that holds the value is masked whole.
-		gives := func(read string) bool { return read == value || strings.Contains(read, value) && !t.held[read] }
-		if was < confirmed && strings.Contains(text, value) && slices.ContainsFunc(sensitiveReads(expr, ctx), gives) {
+	for _, value := range t.releasedIn(text) {
+		if t.standings[value] < confirmed && t.isRead(value, expr, ctx) {
 			t.standings[value] = confirmed
 		}
 	}
 }
 
-func (t *Tracker) holdsPublic(text string) bool {
-	for value, is := range t.standings {
-		if is.shown() && strings.Contains(text, value) {
+func (t *Tracker) isRead(value string, expr hcl.Expression, ctx *hcl.EvalContext) bool {
+	for read := range sensitiveReads(expr, ctx) {
+		// Another secret that holds the value is masked whole.
+		if read == value || strings.Contains(read, value) && !t.held[read] {
 			return true
 		}
 	}
 	return false
+}
+
+func (t *Tracker) holdsPublic(text string) bool {
+	return slices.ContainsFunc(t.releasedIn(text), func(value string) bool { return t.standings[value].shown() })
+}
+
+// maxSought is how many secrets of one length are each sought in a text. Beyond
+// that, as with the keys of a fleet, it is quicker to look up each piece of the text.
+const maxSought = 16
+
+// releasedIn returns the secrets in text that have been through nonsensitive.
+func (t *Tracker) releasedIn(text string) (found []string) {
+	for length, values := range t.byLength {
+		if len(values) <= maxSought {
+			for _, value := range values {
+				if strings.Contains(text, value) {
+					found = append(found, value)
+				}
+			}
+			continue
+		}
+		for end := length; end <= len(text); end++ {
+			if piece := text[end-length : end]; t.standings[piece] != 0 {
+				found = append(found, piece)
+			}
+		}
+	}
+	return found
 }

@@ -1,6 +1,7 @@
 package sensitive
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -33,21 +34,22 @@ func isLiteralIn(expr hcl.Expression, text string) (found bool) {
 	return found
 }
 
-// sensitiveReads returns the marked texts that expr refers to, outside calls of nonsensitive.
-func sensitiveReads(expr hcl.Expression, ctx *hcl.EvalContext) (texts []string) {
+// sensitiveReads yields the marked texts that expr refers to, outside calls of nonsensitive.
+func sensitiveReads(expr hcl.Expression, ctx *hcl.EvalContext) iter.Seq[string] {
 	refs := expr.Variables()
 	visit(expr, func(node hclsyntax.Node) {
 		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && strings.TrimPrefix(call.Name, "core::") == "nonsensitive" {
 			refs = slices.DeleteFunc(refs, func(ref hcl.Traversal) bool { return call.Range().Overlaps(ref.SourceRange()) })
 		}
 	})
-	for _, ref := range refs {
-		value, _ := ref.TraverseAbs(ctx)
-		for text, marked := range funcs.Leaves(value) {
-			if marked {
-				texts = append(texts, text)
+	return func(yield func(string) bool) {
+		for _, ref := range refs {
+			value, _ := ref.TraverseAbs(ctx)
+			for text, marked := range funcs.Leaves(value) {
+				if marked && !yield(text) {
+					return
+				}
 			}
 		}
 	}
-	return texts
 }

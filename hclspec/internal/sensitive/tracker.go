@@ -32,14 +32,18 @@ type Tracker struct {
 	held map[string]bool
 	// standings holds the secrets that have been through nonsensitive.
 	standings map[string]standing
-	any       bool
+	// byLength holds the same secrets, to find them in a text.
+	byLength map[int][]string
+	// shortChanges counts the calls that have said whether a short secret is computed.
+	shortChanges int
+	any          bool
 }
 
 // NewTracker returns a tracker that adds to secrets.
 func NewTracker(secrets *secret.Set) *Tracker {
 	return &Tracker{
 		secrets: secrets, short: map[string]bool{}, plain: map[string]bool{},
-		held: map[string]bool{}, standings: map[string]standing{},
+		held: map[string]bool{}, standings: map[string]standing{}, byLength: map[int][]string{},
 	}
 }
 
@@ -73,7 +77,15 @@ func (t *Tracker) add(text string, computed bool) {
 	}
 	text = strings.TrimSpace(text)
 	t.short[text] = t.short[text] || computed
+	if computed {
+		t.shortChanges++
+	}
 }
+
+// Effects counts the calls that [Tracker.Call] must see again each time that their
+// expression is evaluated: those that compute or release a secret too short to
+// mask, since the last of them decides. Of any other, once is enough.
+func (t *Tracker) Effects() int { return t.shortChanges }
 
 // Call registers what a function has derived from sensitive arguments.
 func (t *Tracker) Call(call funcs.Call) {
@@ -179,11 +191,14 @@ func (t *Tracker) holdsShort(text string, expr hcl.Expression, ctx *hcl.EvalCont
 	if len(candidates) == 0 {
 		return false
 	}
-	reads := sensitiveReads(expr, ctx)
-	return len(reads) == 0 || slices.ContainsFunc(reads, func(read string) bool {
-		read = t.known.Mask(read)
-		return slices.ContainsFunc(candidates, func(short string) bool { return strings.Contains(read, short) })
-	})
+	readsNone := true
+	for read := range sensitiveReads(expr, ctx) {
+		read, readsNone = t.known.Mask(read), false
+		if slices.ContainsFunc(candidates, func(short string) bool { return strings.Contains(read, short) }) {
+			return true
+		}
+	}
+	return readsNone
 }
 
 // Scrub returns diags with no secret in their words or in the values that they

@@ -1,0 +1,67 @@
+package exprs
+
+import (
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// A choice is a conditional whose branches instances share, though its condition
+// may differ for each. HCL finds the branches' common type each time, which for
+// a fleet takes longer than making them.
+type choice struct {
+	*evaluation
+	original *hclsyntax.ConditionalExpr
+	syntax   hclsyntax.ConditionalExpr
+	branches needs
+}
+
+func (e *evaluation) conditional(original *hclsyntax.ConditionalExpr) hclsyntax.Expression {
+	c := &choice{evaluation: e, original: original, syntax: *original}
+	e.each(&c.syntax.Condition)
+	first := len(e.reads)
+	e.each(&c.syntax.TrueResult, &c.syntax.FalseResult)
+	c.branches = e.needsOf(e.reads[first:])
+	if e.Memo == nil || c.branches.unshared || !c.branches.readsFixed {
+		return &c.syntax
+	}
+	return &custom{&c.syntax, c.value}
+}
+
+func (c *choice) value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	variant, ok := c.branches.variant(ctx)
+	if !ok {
+		return c.syntax.Value(ctx)
+	}
+	effects := c.effects()
+	syntax := c.syntax
+	syntax.TrueResult, _ = evaluated(syntax.TrueResult, ctx)
+	syntax.FalseResult, _ = evaluated(syntax.FalseResult, ctx)
+	if !c.repeatable(effects) {
+		return syntax.Value(ctx)
+	}
+
+	// HCL leaves the condition alone if the branches have no common type.
+	outcomes, typesAgree := c.Memo.choices[c.original][variant]
+	if !typesAgree {
+		value, diags := syntax.Value(ctx)
+		if len(diags) == 0 {
+			c.Memo.choices.put(c.original, variant, map[bool]cty.Value{})
+		}
+		return value, diags
+	}
+
+	var condition cty.Value
+	syntax.Condition, condition = evaluated(syntax.Condition, ctx)
+	if !condition.RawEquals(cty.True) && !condition.RawEquals(cty.False) {
+		return syntax.Value(ctx)
+	}
+	if value, ok := outcomes[condition.True()]; ok {
+		return value, nil
+	}
+	value, diags := syntax.Value(ctx)
+	if len(diags) == 0 {
+		outcomes[condition.True()] = value
+	}
+	return value, diags
+}
