@@ -9,36 +9,64 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"tfprov/hclspec/internal/diag"
 	"tfprov/hclspec/internal/textfile"
 )
 
 // ReadsTofuFiles reports whether .tofu files count, as they do for all but Terraform.
-func (t *Terraform) ReadsTofuFiles() bool {
-	return !strings.HasPrefix(filepath.Base(t.Program), "terraform")
+func (t *Terraform) ReadsTofuFiles() bool { return t.reader(t.choice()) != terraform }
+
+// reader returns the tool that reads the root module when a program is called.
+func (t *Terraform) reader(program choice) tool {
+	if d := t.download(); d != nil {
+		return d.program
+	}
+	return program.tool
 }
 
-// ImplicitVariables reads the values that Terraform takes without being asked.
+// ImplicitVariables reads the values that an apply takes without being asked.
 func (t *Terraform) ImplicitVariables() (map[string]Assignment, hcl.Diagnostics) {
-	entries, _ := os.ReadDir(t.Path(".")) // the folder has been read once, for the declaration
-	var first, auto []string
-	for _, entry := range entries {
-		if stem := strings.TrimSuffix(entry.Name(), ".json"); stem == "terraform.tfvars" {
-			first = append(first, entry.Name())
-		} else if strings.HasSuffix(stem, ".auto.tfvars") {
-			auto = append(auto, entry.Name())
+	all := EnvVars(t.Environ, "TF_VAR_")
+	switch d := t.download(); {
+	case d == nil && isUnit(t.Dir):
+		t.warnOfSubstitution()
+	case d == nil:
+	case d.err != nil:
+		return nil, diag.Error(hcl.Range{}, "Cannot read Terragrunt's inputs", "%s", d.err)
+	default:
+		for _, a := range EnvVars(t.addedEnviron(d.config), "TF_VAR_") {
+			a.Origin = inputsOrigin
+			all = append(all, a)
 		}
 	}
-	all := EnvVars(t.Environ, "TF_VAR_")
+	fromFiles, diags := t.fileVariables()
+	return lastOfEach(slices.Concat(all, fromFiles)), diags
+}
+
+// fileVariables returns the implicit values that outrank the environment, lowest first.
+func (t *Terraform) fileVariables() ([]Assignment, hcl.Diagnostics) {
+	entries, _ := os.ReadDir(t.Path(".")) // the folder has been read once, for the declaration
+	var first, auto []Assignment
 	var diags hcl.Diagnostics
-	for _, name := range slices.Concat(first, auto) {
-		assignments, more := ReadVarFile(t.Path(name))
-		all, diags = append(all, assignments...), append(diags, more...)
+	for _, entry := range entries {
+		stem := strings.TrimSuffix(entry.Name(), ".json")
+		if stem != "terraform.tfvars" && !strings.HasSuffix(stem, ".auto.tfvars") {
+			continue
+		}
+		assignments, more := ReadVarFile(t.Path(entry.Name()))
+		diags = append(diags, more...)
+		if stem == "terraform.tfvars" {
+			first = append(first, assignments...)
+		} else {
+			auto = append(auto, assignments...)
+		}
 	}
-	byName := map[string]Assignment{}
-	for _, a := range all {
-		byName[a.Name] = a
+	var config unitConfig
+	if d := t.download(); d != nil {
+		config = d.config
 	}
-	return byName, diags
+	extra, more := t.extraVariables(config)
+	return slices.Concat(first, config.nullInputs(), auto, extra), append(diags, more...)
 }
 
 // InstalledModules returns the folders of installed modules, by keys such as "app.db".

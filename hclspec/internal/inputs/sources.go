@@ -26,7 +26,7 @@ type Sources struct {
 
 // TakeWarnings returns what reading has had to warn of since the last call.
 func (s *Sources) TakeWarnings() hcl.Diagnostics {
-	warnings := s.warnings
+	warnings := append(s.takeWarnings(), s.warnings...)
 	s.warnings = nil
 	return warnings
 }

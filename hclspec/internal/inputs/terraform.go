@@ -1,13 +1,10 @@
 package inputs
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -15,14 +12,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
-	"tfprov/hclspec/internal/textfile"
+	"tfprov/hclspec/internal/diag"
 )
 
 // Terraform is a working directory and the program that manages it.
 type Terraform struct {
-	Program string   // empty means terraform, else tofu, on PATH
+	Program string   // empty lets the folder choose
 	Dir     string   // empty means the working directory
 	Environ []string // as os.Environ
 	// Vars are the -var and -var-file values, in the order given.
@@ -33,16 +31,29 @@ type Terraform struct {
 	// is not asked where the root module is.
 	Context context.Context
 
-	// patience is the length of those intervals. Zero means ten seconds.
+	// patience is the length of Waiting's intervals. Zero means ten seconds.
 	patience     time.Duration
-	output, show answer
+	chosen       lazy[choice]
+	output, show lazy[answer]
+	unit         unit
+
+	mu       sync.Mutex
+	warned   map[string]bool
+	warnings hcl.Diagnostics
 }
 
-// maxIntervals is the deadline of a call, whose backend may never answer.
-const maxIntervals = 60
+// lazy is a value that is made when it is first wanted.
+type lazy[T any] struct {
+	once  sync.Once
+	value T
+}
+
+func (l *lazy[T]) get(build func() T) T {
+	l.once.Do(func() { l.value = build() })
+	return l.value
+}
 
 type answer struct {
-	once  sync.Once
 	state *State
 	err   error
 }
@@ -50,148 +61,150 @@ type answer struct {
 // Outputs runs "output -json" on the first call, and remembers the answer. An
 // error carries the program's message.
 func (t *Terraform) Outputs(ctx context.Context) (map[string]cty.Value, error) {
-	state, err := t.ask(ctx, &t.output, "output", "-state=")
-	if err != nil {
-		return nil, err
+	a := t.output.get(func() answer { return t.ask(ctx, "output", "-state=") })
+	if a.err != nil {
+		return nil, a.err
 	}
-	return state.Outputs, nil
+	return a.state.Outputs, nil
 }
 
 // State runs "show -json" on the first call, and remembers the answer.
 func (t *Terraform) State(ctx context.Context) (*State, error) {
-	return t.ask(ctx, &t.show, "show", "")
+	a := t.show.get(func() answer { return t.ask(ctx, "show", "") })
+	return a.state, a.err
 }
 
 var stateFlag = regexp.MustCompile(`(?:^|\s)--?state[= ]("[^"]*"|'[^']*'|\S+)`)
 
 // ask runs a command, which takes a state file's path after statePrefix.
-func (t *Terraform) ask(ctx context.Context, a *answer, command, statePrefix string) (*State, error) {
-	a.once.Do(func() {
-		args := []string{command, "-json", "-no-color"}
-		// Of TF_CLI_ARGS, only -state changes the answer; most else is rejected.
-		if m := stateFlag.FindStringSubmatch(getenv(t.Environ, "TF_CLI_ARGS_output") + " " + getenv(t.Environ, "TF_CLI_ARGS")); m != nil {
-			args = append(args, statePrefix+strings.Trim(m[1], `"'`))
-		}
-		var printed []byte
-		if printed, a.err = t.Run(ctx, args...); a.err == nil {
-			a.state, a.err = parseState(printed, "what "+t.CallName(args...)+" printed")
-		}
-	})
-	return a.state, a.err
+func (t *Terraform) ask(ctx context.Context, command, statePrefix string) answer {
+	args := []string{command, "-json", "-no-color"}
+	// Of TF_CLI_ARGS, only -state changes the answer; most else is rejected.
+	if m := stateFlag.FindStringSubmatch(t.Getenv("TF_CLI_ARGS_output") + " " + t.Getenv("TF_CLI_ARGS")); m != nil {
+		args = append(args, statePrefix+strings.Trim(m[1], `"'`))
+	}
+	printed, err := t.Run(ctx, args...)
+	if err != nil {
+		return answer{err: err}
+	}
+	state, err := parseState(printed, "what "+t.CallName(args...)+" printed")
+	return answer{state, err}
 }
 
 // CallName is how messages name a call: quoted, and without what follows -json.
-func (t *Terraform) CallName(args ...string) string {
-	program, _ := t.findProgram() // Run reports the error
+func (t *Terraform) CallName(args ...string) string { return callName(t.choice().path, args) }
+
+func callName(program string, args []string) string {
 	if i := slices.Index(args, "-json"); i >= 0 {
 		args = args[:i+1]
 	}
 	return `"` + filepath.Base(program) + " " + strings.Join(args, " ") + `"`
 }
 
-// Run calls the folder's program, and returns its standard output. An error
-// carries the program's message. A path among args must be absolute, since the
-// program may work in another folder.
+// Run calls the folder's program, and returns its standard output, to which a
+// wrapper may have added lines. An error carries the program's message. A path
+// among args must be absolute, since the program may work in another folder.
 func (t *Terraform) Run(ctx context.Context, args ...string) ([]byte, error) {
-	program, err := t.findProgram()
-	if err != nil {
-		return nil, err
+	chosen := t.choice()
+	if chosen.err != nil {
+		return nil, chosen.err
 	}
-	name := t.CallName(args...)
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	stdout, stderr := &capped{limit: textfile.MaxData, full: stop}, &capped{limit: 16 << 10, full: func() {}}
-	cmd := exec.CommandContext(running, program, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = t.Dir, stdout, stderr
-	cmd.Env = slices.DeleteFunc(slices.Clone(t.Environ), disturbs)
-	cmd.WaitDelay = 2 * time.Second // a wrapper's child may keep the pipes open
-	late, err := t.watch(cmd, name, stop)
+	printed, err := t.runWithVariables(ctx, chosen, args)
 	switch {
-	case late > 0:
-		return nil, fmt.Errorf("%s gave no answer within %s; check that it can reach its backend, or save what it prints and use -outputs or -state", name, late)
-	case ctx.Err() != nil:
-		return nil, fmt.Errorf("%s was stopped: %w", name, ctx.Err())
-	case stdout.overflowed:
-		return nil, fmt.Errorf("what %s prints %w of %d MiB", name, textfile.ErrTooLarge, textfile.MaxData>>20)
-	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		message := bytes.TrimSpace(colour.ReplaceAll(stderr.data, nil))
-		if len(message) == 0 {
-			return nil, fmt.Errorf("%s failed with no message: %w", name, err)
-		}
-		return nil, fmt.Errorf("%s failed (%w):\n\n%s%s", name, err, message, remedy(message))
-	}
-	return stdout.data, nil
-}
-
-// remedy adds to Terraform's message what only tfprov can know.
-func remedy(message []byte) string {
-	missingPlugin := regexp.MustCompile(`unavailable\s+provisioner\s+"(reboot|wait)"`)
-	if !missingPlugin.Match(message) {
-		return ""
-	}
-	return "\n\nThe configuration uses tfprov's provisioners, which Terraform must be able to load. Run \"tfprov plugin install\""
-}
-
-// watch runs cmd, and stops it at its deadline, which it then returns.
-func (t *Terraform) watch(cmd *exec.Cmd, name string, stop func()) (late time.Duration, err error) {
-	done := make(chan error, 1)
-	go func() { done <- cmd.Run() }()
-	interval := cmp.Or(t.patience, 10*time.Second)
-	for elapsed := interval; elapsed <= maxIntervals*interval; elapsed += interval {
-		select {
-		case err := <-done:
-			return 0, err
-		case <-time.After(interval):
-			if t.Waiting != nil {
-				t.Waiting(name, elapsed)
+	case err == nil:
+		t.warnOfSubstitution()
+	case chosen.substitution != "":
+		err = fmt.Errorf("%s: %w", chosen.substitution, err)
+	case chosen.guessed && chosen.tool == terraform && refusedWith(err, `\bon \S.* line \d`):
+		// A folder without providers has no lock file, so only its language shows whose it is.
+		if other := named(string(tofu), ""); other.err == nil {
+			if printed, otherErr := t.runWithVariables(ctx, other, args); otherErr == nil {
+				return printed, nil
 			}
 		}
 	}
-	stop()
-	return maxIntervals * interval, <-done
+	return printed, err
 }
 
-// disturbs reports whether a setting would add arguments, or bury an error in logs.
-func disturbs(entry string) bool {
-	name, _, _ := strings.Cut(strings.ToUpper(entry), "=")
-	return strings.HasPrefix(name, "TF_CLI_ARGS") || strings.HasPrefix(name, "TF_LOG")
-}
-
-func (t *Terraform) findProgram() (string, error) {
-	if t.Program != "" {
-		path, err := exec.LookPath(t.Program)
+func (t *Terraform) runWithVariables(ctx context.Context, program choice, args []string) ([]byte, error) {
+	early := t.earlyVariables(program)
+	var flag string
+	if len(early.file) > 0 {
+		path, err := early.writeFile()
 		if err != nil {
-			return "", fmt.Errorf("the program given with -terraform cannot be run: %w", err)
+			return nil, err
 		}
-		return filepath.Abs(path)
+		defer func() { _ = os.Remove(path) }()
+		flag = "-var-file=" + path
 	}
-	for _, name := range []string{"terraform", "tofu"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path, nil
+	printed, _, err := t.start(ctx, t.command(program, args, early.environ, flag))
+	// A command that has no such flag takes no variables.
+	if flag != "" && refusedWith(err, `not\s+defined:\s+-var-file`) {
+		printed, _, err = t.start(ctx, t.command(program, args, early.environ, ""))
+	}
+	if r, refused := errors.AsType[*refusal](err); refused {
+		r.message = early.values.Mask(r.message)
+	}
+	if err == nil {
+		t.unit.initialised.Store(true)
+	}
+	return printed, err
+}
+
+// command puts a call together. varFileFlag may be empty.
+func (t *Terraform) command(program choice, args, variables []string, varFileFlag string) call {
+	c := call{name: callName(program.path, args), path: program.path, args: args, environ: slices.Concat(t.cleanEnviron(), variables)}
+	if varFileFlag != "" {
+		words := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") })
+		if words < 0 {
+			words = len(args)
 		}
+		c.args = slices.Concat(args[:words], []string{varFileFlag}, args[words:])
 	}
-	return "", errors.New("neither terraform nor tofu is on PATH; name the program with -terraform, or give a saved file with -outputs or -state")
-}
-
-// capped keeps the first bytes written to it, and calls full when it drops any.
-type capped struct {
-	data       []byte
-	limit      int
-	overflowed bool
-	full       func()
-}
-
-func (c *capped) Write(p []byte) (int, error) {
-	room := min(len(p), c.limit-len(c.data))
-	c.data = append(c.data, p[:room]...)
-	if room < len(p) {
-		c.overflowed = true
-		c.full()
+	if program.tool == terragrunt {
+		return t.throughTerragrunt(c, varFileFlag)
 	}
-	return len(p), nil
+	return c
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
+// cleanEnviron leaves out the settings that would add arguments, bury an error
+// in logs, or make Terragrunt do more than answer for one unit.
+func (t *Terraform) cleanEnviron() []string {
+	environ := t.Environ
+	if environ == nil { // as in exec.Cmd
+		environ = os.Environ()
+	}
+	return slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {
+		return slices.ContainsFunc(disturbing, func(prefix string) bool { return strings.HasPrefix(strings.ToUpper(entry), prefix) })
+	})
+}
+
+var disturbing = []string{"TF_CLI_ARGS", "TF_LOG", "TG_LOG_", "TG_ALL=", "TG_GRAPH=", "TG_SOURCE_UPDATE=", "TG_BACKEND_BOOTSTRAP="}
+
+func (t *Terraform) warnOfSubstitution() {
+	if reason := t.choice().substitution; reason != "" {
+		t.warn("The folder's program is missing", "Note that %s. Install it, or choose a program with -terraform.", reason)
+	}
+}
+
+// warn keeps the first warning of each summary for [Sources.TakeWarnings].
+func (t *Terraform) warn(summary, format string, args ...any) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.warned[summary] {
+		return
+	}
+	if t.warned == nil {
+		t.warned = map[string]bool{}
+	}
+	t.warned[summary] = true
+	t.warnings = append(t.warnings, diag.Warning(hcl.Range{}, summary, format, args...)...)
+}
+
+func (t *Terraform) takeWarnings() hcl.Diagnostics {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	warnings := t.warnings
+	t.warnings = nil
+	return warnings
 }

@@ -29,12 +29,32 @@ type Assignment struct {
 
 	expr hcl.Expression // from a file
 	text string         // otherwise
+	// conflict, if set, says why the value cannot be told.
+	conflict hcl.Diagnostics
+}
+
+// sameAs reports whether two assignments are sure to give one value.
+func (a Assignment) sameAs(b Assignment) bool {
+	first, firstDiags := a.Value(cty.NilType)
+	second, secondDiags := b.Value(cty.NilType)
+	return !firstDiags.HasErrors() && !secondDiags.HasErrors() && first.RawEquals(second)
+}
+
+func lastOfEach(assignments []Assignment) map[string]Assignment {
+	last := map[string]Assignment{}
+	for _, a := range assignments {
+		last[a.Name] = a
+	}
+	return last
 }
 
 // Value returns the value, not yet converted. As in Terraform, text from a
 // flag or the environment is a string if declared is cty.NilType (no
 // declaration, or no type in it) or a primitive type, and else an expression.
 func (a Assignment) Value(declared cty.Type) (cty.Value, hcl.Diagnostics) {
+	if a.conflict != nil {
+		return cty.DynamicVal, a.conflict
+	}
 	if a.expr != nil {
 		return exprs.Evaluate(a.expr, nil)
 	}
