@@ -1,10 +1,8 @@
 package view
 
 import (
-	"strings"
 	"sync/atomic"
 
-	"tfprov/hclspec"
 	"tfprov/hclspec/secret"
 	"tfprov/runner/event"
 )
@@ -114,43 +112,6 @@ func (h *human) validated(errors, warnings int) {
 	if errors == 0 {
 		h.screen.print(h.line(bold+green, verdict(errors, warnings)))
 	}
-}
-
-func (h *human) variables(sources []hclspec.VariableSource) {
-	if len(sources) == 0 {
-		return
-	}
-	h.screen.print(h.line(bold, "State does not record the variables of the last apply. This run uses:"))
-	for _, source := range sources {
-		h.screen.print(h.line("", "  "+variableSource(source)))
-	}
-	h.screen.print("\n")
-}
-
-func variableSource(source hclspec.VariableSource) string {
-	return "var." + source.Name + " from " + source.From
-}
-
-func (h *human) rerunnable(resources []hclspec.Rerunnable) {
-	if len(resources) == 0 {
-		h.screen.printError("No resource in the state has provisioners to run.\n")
-	}
-	width := 0
-	for _, resource := range resources {
-		width = max(width, len(resource.Address))
-	}
-	for _, resource := range resources {
-		gap := strings.Repeat(" ", width-len(resource.Address)+2)
-		h.screen.print(h.line("", resource.Address+gap+strings.Join(kindNames(resource), ", ")))
-	}
-}
-
-func kindNames(resource hclspec.Rerunnable) []string {
-	names := make([]string, len(resource.Steps))
-	for i, kind := range resource.Steps {
-		names[i] = string(kind)
-	}
-	return names
 }
 
 func (h *human) retry(r Retry) {

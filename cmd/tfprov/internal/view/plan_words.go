@@ -130,7 +130,7 @@ func (h *human) plannedStep(step plannedStep) {
 		width = max(width, len(argument.Name))
 	}
 	for _, argument := range step.Arguments {
-		for line := range strings.SplitSeq(fmt.Sprintf("%-*s = %s", width, argument.Name, argument.Value), "\n") {
+		for line := range strings.SplitSeq(fmt.Sprintf("%-*s = %s", width, argument.Name, withHeredocs(argument.Value, h.secrets)), "\n") {
 			h.screen.print(defuse(underStep+line), "\n")
 		}
 	}
