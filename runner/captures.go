@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"tfprov/hclspec/plan"
+	"tfprov/runner/event"
 	"tfprov/runner/internal/failure"
 )
 
@@ -81,7 +82,8 @@ func missingCapture(ref plan.CaptureRef) error {
 }
 
 func skippedCapture(ref plan.CaptureRef) error {
-	return &failure.Error{Cause: "captured value skipped", Plain: true, Detail: fmt.Sprintf(
+	lacks := &event.SkippedCapture{Name: ref.Name, Conditional: needsRecord(ref.Instance.Steps[producer(ref)])}
+	return &failure.Error{Cause: "captured value skipped", Plain: true, Lacks: lacks, Detail: fmt.Sprintf(
 		"The value %q of %s is needed, but the step that captures it is skipped, and tfprov stores no captured values. "+
 			"If that step is safe to repeat, set capture_rerun = true on it; otherwise run without -changed and -resume, "+
 			"and with -force if that step has once or on_change.",
@@ -146,7 +148,7 @@ func (c *captures) recapture(ctx context.Context, ref plan.CaptureRef) error {
 			if failed == nil {
 				return nil
 			}
-			return &failure.Error{Cause: "captured value missing", Plain: true, Detail: fmt.Sprintf(
+			return &failure.Error{Cause: "captured value missing", Plain: true, Lacks: failed.Failure.Lacks, Detail: fmt.Sprintf(
 				"The value %q of %s is needed, but its step failed: %s", ref.Name, ref.Instance.Address, failed.Failure.Detail)}
 		})
 	}

@@ -79,6 +79,15 @@ type Failure struct {
 	LastLines []string
 	// Plain is set if Detail holds none of the step's arguments or output.
 	Plain bool
+	// Lacks is set if the cause is a value whose step was skipped.
+	Lacks *SkippedCapture
+}
+
+// SkippedCapture is a value that is needed from a step that the run skips.
+type SkippedCapture struct {
+	Name string
+	// Conditional is set if that step has once or on_change.
+	Conditional bool
 }
 
 // StepStarted is sent before a step's first try.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"tfprov/runner/event"
 	"tfprov/runner/internal/record"
 	"tfprov/runner/internal/session"
 	"tfprov/runner/internal/transport"
@@ -18,6 +19,8 @@ type Error struct {
 	Detail string
 	// Plain is set if Detail holds none of the step's arguments or output.
 	Plain bool
+	// Lacks is as in [event.Failure].
+	Lacks *event.SkippedCapture
 	// Err is the error behind it, if there is one.
 	Err error
 }
@@ -65,6 +68,14 @@ func IsBusy(err error) bool {
 func IsPlain(err error) bool {
 	worded, isWorded := errors.AsType[*Error](err)
 	return isWorded && worded.Plain || errors.As(err, new(*session.LoginError))
+}
+
+// Lacks returns the skipped capture that is the cause of err, or nil.
+func Lacks(err error) *event.SkippedCapture {
+	if worded, ok := errors.AsType[*Error](err); ok {
+		return worded.Lacks
+	}
+	return nil
 }
 
 // Cause returns the short phrase for err.

@@ -168,5 +168,5 @@ func (r *Reporter) Failure(err error, lastLines []string, suppress bool) *event.
 	if suppress && !failure.IsPlain(err) {
 		detail = cause + " (details suppressed due to sensitive value in config)"
 	}
-	return &event.Failure{Step: r.At(), Cause: cause, Detail: r.Mask(detail), LastLines: lastLines, Plain: failure.IsPlain(err)}
+	return &event.Failure{Step: r.At(), Cause: cause, Detail: r.Mask(detail), LastLines: lastLines, Plain: failure.IsPlain(err), Lacks: failure.Lacks(err)}
 }

@@ -14,16 +14,26 @@ import (
 
 // retry returns this command line as it would go on after a failure. It leaves
 // out the values of -var, which may be secret.
-func (a *app) retry() view.Retry {
+func (a *app) retry(lacking []event.SkippedCapture) view.Retry {
 	s := &a.settings
-	r := view.Retry{Command: []string{"tfprov", a.command.name}, Resumes: !s.run.NoRecord && !s.load.Destroy && !s.run.RecordOnly}
-	if r.Resumes {
+	r := view.Retry{Command: []string{"tfprov", a.command.name}}
+	// A run that failed for a skipped step would skip it again if it were resumed.
+	r.Resumes = !s.run.NoRecord && !s.load.Destroy && !s.run.RecordOnly && len(lacking) == 0
+	for _, capture := range lacking {
+		r.Recaptures = append(r.Recaptures, capture.Name)
+		r.Forces = r.Forces || capture.Conditional && !s.run.Force
+	}
+	r.Recaptures = slices.Compact(slices.Sorted(slices.Values(r.Recaptures)))
+	switch {
+	case r.Resumes:
 		r.Command = append(r.Command, "-resume")
+	case r.Forces:
+		r.Command = append(r.Command, "-force")
 	}
 	var variables []string
 	for _, given := range s.given {
 		switch word := "-" + given.flag.name; {
-		case given.flag == resumeFlag || given.flag == changedFlag:
+		case given.flag == resumeFlag || given.flag == changedFlag || given.flag == forceFlag && r.Forces:
 		case given.flag == varFlag:
 			name, _, _ := strings.Cut(given.value, "=")
 			variables = append(variables, name)
@@ -58,6 +68,8 @@ type outcome struct {
 	done map[string]int
 	// lastStarted holds the number of a step, by address.
 	lastStarted map[string]int
+	// lacking holds the skipped captures for which instances failed.
+	lacking []event.SkippedCapture
 }
 
 func (o *outcome) note(e event.Event) {
@@ -71,6 +83,9 @@ func (o *outcome) note(e event.Event) {
 	case event.InstanceFinished:
 		o.mu.Lock()
 		defer o.mu.Unlock()
+		if e.Failure != nil && e.Failure.Lacks != nil {
+			o.lacking = append(o.lacking, *e.Failure.Lacks)
+		}
 		switch {
 		case e.Result == event.Skipped:
 		case e.Failure == nil:

@@ -96,7 +96,7 @@ func (a *app) carryOut(ctx context.Context, p *plan.Plan) error {
 	if !ended.failed {
 		return err
 	}
-	retry := a.retry()
+	retry := a.retry(ended.lacking)
 	if retry.Resumes {
 		retry.LostCaptures = ended.lostCaptures(p)
 	}

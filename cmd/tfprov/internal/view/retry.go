@@ -18,12 +18,22 @@ type Retry struct {
 	Needs []string
 	// LostCaptures names the captured values without which it cannot resume.
 	LostCaptures []string
+	// Recaptures names the captured values for which it starts from the beginning.
+	Recaptures []string
+	// Forces is set if the command has gained -force for them.
+	Forces bool
 }
 
 func (r Retry) introduction() string {
 	text := "To run it again"
 	if r.Resumes {
 		text = "To resume"
+	}
+	if len(r.Recaptures) > 0 {
+		text += " from the start, which captures " + strings.Join(r.Recaptures, " and ")
+	}
+	if r.Forces {
+		text += " (-force repeats every step that has once or on_change)"
 	}
 	if len(r.Needs) > 0 {
 		text += ", with the same " + strings.Join(r.Needs, " and ")
