@@ -122,7 +122,7 @@ func (c *channel) exec(payload []byte) (accepted bool, refusal error) {
 }
 
 func (c *channel) reopen() error {
-	c.link.awaitExits(c.life)
+	c.link.exiting.await(c.life)
 	s, err := c.link.openSession(c.life, c.terminal)
 	if err != nil {
 		return err

@@ -163,6 +163,41 @@ func TestOneSessionAtATime(t *testing.T) {
 	})
 }
 
+// sshd counts a session until its command has exited and its output has ended.
+func TestOpenWaitsForASessionThatIsEnding(t *testing.T) {
+	t.Parallel()
+	host := realhost.New(t, realhost.Options{Config: []string{"MaxSessions 1"}})
+	for name, begin := range map[string]func(*testing.T, transport.Link){
+		"given up": func(t *testing.T, l transport.Link) {
+			ch := start(t, l, false, "cat; sleep 0.3")
+			<-ch.(*channel).replied
+			ch.Close()
+		},
+		"exited": func(t *testing.T, l transport.Link) {
+			ch := start(t, l, false, "sleep 0.3 &").(*channel)
+			<-ch.replied
+			<-ch.session.exited
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := mustDial(t, dialer(t), connection(host))
+			l.(*link).grace = time.Minute
+			begin(t, l)
+			want(t, run(t, l, "echo next"), "next")
+		})
+	}
+
+	t.Run("running on", func(t *testing.T) {
+		l := mustDial(t, dialer(t), connection(host))
+		ch := start(t, l, false, "sleep 600")
+		<-ch.(*channel).replied
+		ch.Close()
+		if _, err := l.Open(t.Context(), false); !errors.Is(err, transport.ErrNoChannel) {
+			t.Errorf("got %v, want ErrNoChannel", err)
+		}
+	})
+}
+
 func TestStartAwaitsNoReply(t *testing.T) {
 	t.Parallel()
 	c, r := relayed(t, sshhost.New(t, sshhost.Options{}), 0)

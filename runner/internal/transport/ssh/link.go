@@ -24,22 +24,23 @@ type link struct {
 	hostKey string
 	// patience is how much silence means that the link is dead.
 	patience time.Duration
+	// grace is how long a command or a session that is about to end is waited for.
+	grace time.Duration
 	// agent is the socket to forward, or empty.
 	agent string
 
-	// unsent counts channels whose close is yet to be sent, and freed is set
-	// when one has ended: either way the server may soon have room for another.
-	unsent atomic.Int32
+	// ending holds the sessions that have exited or were given up, and freed is
+	// set when one has ended: either way the server may soon have room for another.
+	ending expected
 	freed  atomic.Bool
+	// exiting holds the commands that were given up. Only Dropbear needs it.
+	exiting expected
 
 	mu sync.Mutex
 	// gone is closed by Close. Until then, output that came before the end of
 	// the connection can still be read.
 	gone  chan struct{}
 	tasks sync.WaitGroup
-	// exiting holds a channel for each command that may be about to exit, which
-	// is closed when that is no longer so. Only Dropbear needs it.
-	exiting []chan struct{}
 }
 
 // spawn runs f, which must return when the connection ends.

@@ -121,7 +121,7 @@ func (h *handshake) run(ctx context.Context, conn net.Conn, greeted func()) (*li
 	if err != nil {
 		return nil, h.failure(err, conn)
 	}
-	l := &link{conn: client, wire: h.wire, hostKey: ssh.FingerprintSHA256(plainKey(h.hostKey)), patience: r.patience, gone: make(chan struct{})}
+	l := &link{conn: client, wire: h.wire, hostKey: ssh.FingerprintSHA256(plainKey(h.hostKey)), patience: r.patience, grace: time.Second, gone: make(chan struct{})}
 	if r.forwardAgent {
 		l.agent = agentSocket()
 	}

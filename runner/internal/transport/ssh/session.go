@@ -30,9 +30,9 @@ func (l *link) openSession(ctx context.Context, terminal bool) (*session, error)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the server opened no session within %s", limit))
 	defer cancel()
 	for {
-		// sshd counts a session for a moment after its close, so a refusal
-		// that may have crossed one is not the last word.
-		crossed := l.freed.Swap(false) || l.unsent.Load() > 0
+		// sshd counts a session until a moment after both sides have closed it,
+		// so a refusal that may have crossed an end is not the last word.
+		crossed := l.freed.Swap(false)
 		o := l.open(ctx, "session", nil, func(ch ssh.Channel) { l.prepare(ch, terminal) })
 		refusal, refused := errors.AsType[*ssh.OpenChannelError](o.err)
 		switch {
@@ -42,8 +42,12 @@ func (l *link) openSession(ctx context.Context, terminal bool) (*session, error)
 			return s, nil
 		case !refused:
 			return nil, o.err
-		case !crossed && !l.freed.Load():
-			return nil, fmt.Errorf("%w (%s)", transport.ErrNoChannel, dial.OneLine(refusal.Message))
+		case crossed:
+			continue
+		}
+		l.ending.await(ctx)
+		if !l.freed.Load() {
+			return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("%w (%s)", transport.ErrNoChannel, dial.OneLine(refusal.Message)))
 		}
 	}
 }
@@ -70,6 +74,7 @@ func (l *link) serveSession(s *session, requests <-chan *ssh.Request) {
 	for request := range requests {
 		if status, ok := parseExit(request.Type, request.Payload); ok && !isClosed(s.exited) {
 			s.status = status
+			l.expect(&l.ending, s, nil)
 			close(s.exited)
 		}
 		_ = request.Reply(false, nil)
@@ -84,14 +89,10 @@ func (l *link) closeSession(s *session) {
 		return
 	}
 	if l.isDropbear() {
-		l.expectExit(s)
+		l.expect(&l.exiting, s, s.exited)
 	}
-	l.unsent.Add(1)
-	l.spawn(func() {
-		_ = s.Close()
-		l.freed.Store(true)
-		l.unsent.Add(-1)
-	})
+	l.expect(&l.ending, s, nil)
+	l.spawn(func() { _ = s.Close() })
 }
 
 // signalNumbers are those of RFC 4254's signals, with Linux's for the two that vary.
