@@ -100,12 +100,20 @@ tp_serve() {
 	else
 		# This PTY is only for sudo's requiretty, and must not change any byte.
 		[ ! -t 0 ] || stty -opost
+		# The script may signal its group before a relay has had the turn to protect itself.
+		tp_ignores_for_good || trap '' HUP INT TERM
 		if [ "$tp_errors" = split ]; then
 			{ tp_attend 2>&1 >&3 3>&- | tp_relay >&2 3>&-; } 3>&1 | tp_relay
 		else
 			tp_attend 2>&1 | tp_relay
 		fi
 	fi
+}
+
+# In AT&T's ksh, a subshell cannot take back a signal that its parent ignores, so the script would ignore it too.
+tp_ignores_for_good() {
+	case ${KSH_VERSION-} in *KSH*) return 1 ;; esac
+	command -v whence >/dev/null 2>&1
 }
 
 # tp_relay spares a script and its background jobs a SIGPIPE once the channel is gone.
