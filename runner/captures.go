@@ -121,7 +121,7 @@ func (c *captures) resolve(ctx context.Context, step *plan.Step) (*plan.Step, er
 // resolveIfKnown finishes a pending step if every value that it needs is at hand.
 // Otherwise it returns the step as it is.
 func (c *captures) resolveIfKnown(step *plan.Step) *plan.Step {
-	if step.Pending == nil {
+	if step.Pending == nil || step.AwaitsApply() {
 		return step
 	}
 	values := map[plan.CaptureRef]string{}

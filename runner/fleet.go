@@ -71,7 +71,7 @@ func (r *run) newInstance(p *plan.Instance) *instance {
 		Connect: r.connector.Connect, Log: r.log.With("instance", p.Address), Interrupt: r.reports.Interrupt, RebootedByRun: r.gate.Rebooted,
 	}
 	return &instance{
-		plan: p, opts: r.opts, destroy: r.plan.Destroy, readOnly: r.readOnly, report: reporter, journal: j,
+		plan: p, opts: r.opts, destroy: r.plan.Destroy, afterApply: r.plan.AfterApply, readOnly: r.readOnly, report: reporter, journal: j,
 		logins:   logins.New(logins.Config{Sessions: sessions, Report: reporter, Journal: j, LockTimeout: r.opts.LockTimeout, ReadOnly: r.readOnly}),
 		captures: r.captures, gate: r.gate, secrets: r.reports.Secrets,
 	}

@@ -37,6 +37,8 @@ type forecaster struct {
 	in *instance
 	// isCaptured reports whether the run would capture a value of another instance.
 	isCaptured func(plan.CaptureRef) bool
+	// unasked is set if the instance's hosts cannot be asked before an apply.
+	unasked bool
 
 	// changes holds the steps so far, by name.
 	changes map[string]likelihood
@@ -61,6 +63,10 @@ func (f *forecaster) turn(ctx context.Context, i int, doneBefore bool) (Forecast
 	var condition string
 	if due == maybe && !s.owed && !s.force && !s.underWay {
 		condition = "if a step that it watches changes anything"
+	}
+	// A record that has not been read may hold a debt.
+	if f.unasked && step.OnChange != nil && due < maybe && !s.force {
+		due, condition = maybe, "if it is owed"
 	}
 	s.owed = s.owed || due >= maybe
 	why, askOnce := excuseFor(step, s)
@@ -96,16 +102,25 @@ func joinConditions(conditions ...string) string {
 // once gives the excuse of a step with "once", or the condition on which it would run.
 func (f *forecaster) once(ctx context.Context, i int) (why excuse, condition string) {
 	in, step := f.in, f.in.plan.Steps[i]
-	isNew := func(ref plan.CaptureRef) bool { return ref.Instance != in.plan && f.isCaptured(ref) }
 	switch {
+	case step.NewHost != "":
+		return noExcuse, ""
+	case step.AwaitsApply():
+		return noExcuse, "unless it has succeeded before with the values that the apply gives"
 	case !in.hasRecord || in.hasUnknownHost(step) || in.journal.Unchecked(i) != nil:
 		return noExcuse, "unless its host, which cannot be asked yet, shows it as done"
 	case in.journal.ReadMark(ctx, i).State != record.Done:
 		return noExcuse, ""
-	case step.Pending != nil && slices.ContainsFunc(step.Pending.Needs, isNew):
+	case f.takesNewValue(step):
 		return noExcuse, "if a value that it takes from another instance has changed"
 	}
 	return doneOnce, ""
+}
+
+// takesNewValue reports whether a step needs a value that another instance would capture anew.
+func (f *forecaster) takesNewValue(step *plan.Step) bool {
+	isNew := func(ref plan.CaptureRef) bool { return ref.Instance != f.in.plan && f.isCaptured(ref) }
+	return step.Pending != nil && slices.ContainsFunc(step.Pending.Needs, isNew)
 }
 
 // effect foresees what step i would do if it ran.
@@ -132,7 +147,7 @@ func (f *forecaster) effect(ctx context.Context, i int) (Forecast, likelihood, e
 }
 
 func (f *forecaster) compares(step *plan.Step) bool {
-	return f.in.opts.Diff && step.File != nil && !step.File.Download
+	return f.in.opts.Diff && !f.unasked && step.File != nil && !step.File.Download
 }
 
 // compare holds the upload of step i against its host. What an earlier step may yet

@@ -19,6 +19,8 @@ type instance struct {
 	plan    *plan.Instance
 	opts    Options
 	destroy bool
+	// afterApply is set if the plan foresees a Terraform apply.
+	afterApply bool
 	// readOnly is set for a preview.
 	readOnly bool
 

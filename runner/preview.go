@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/hashicorp/go-multierror"
@@ -41,18 +42,14 @@ func (r *run) preview(ctx context.Context) (map[*plan.Instance]Verdict, error) {
 func (in *instance) preview(ctx context.Context, isCaptured func(plan.CaptureRef) bool) (Verdict, error) {
 	defer in.report.Beat()()
 	defer in.logins.Close(ctx)
-	var found record.Verdict
-	if !in.destroy && (in.opts.Changed || in.opts.Resume || in.opts.Diff || in.opts.reliesOnRecord(in.plan)) {
-		var err error
-		found, err = in.consult(ctx)
-		if err != nil {
-			return Verdict{}, err
-		}
+	f := &forecaster{in: in, isCaptured: isCaptured, unasked: in.plan.WhyDue() != "", changes: map[string]likelihood{}}
+	found, err := f.consult(ctx)
+	if err != nil {
+		return Verdict{}, err
 	}
 	if in.hasRecord {
 		in.journal.Begin(ctx, found.Kept)
 	}
-	f := &forecaster{in: in, isCaptured: isCaptured, changes: map[string]likelihood{}}
 	if found.Unchanged {
 		return f.unchanged(ctx, found)
 	}
@@ -77,6 +74,29 @@ func (in *instance) preview(ctx context.Context, isCaptured func(plan.CaptureRef
 		}
 	}
 	return verdict, nil
+}
+
+// consult reads the record, if the options or the steps make use of one and its hosts can be asked.
+func (f *forecaster) consult(ctx context.Context) (record.Verdict, error) {
+	in := f.in
+	if f.unasked {
+		return record.Verdict{Reason: in.plan.WhyDue()}, nil
+	}
+	usesRecord := in.opts.Changed || in.opts.Resume || in.opts.Diff || in.opts.reliesOnRecord(in.plan)
+	if in.destroy || !usesRecord {
+		return record.Verdict{}, nil
+	}
+	found, err := in.consult(ctx)
+	if err != nil || !in.afterApply {
+		return found, err
+	}
+	// A plan for after an apply must not show less than the run will do.
+	for i, step := range in.plan.Steps {
+		if in.journal.IsDone(found.Kept, i) && f.takesNewValue(step) {
+			return record.Verdict{Reason: fmt.Sprintf("step %d uses a captured value that may change", i+1)}, nil
+		}
+	}
+	return found, nil
 }
 
 // unchanged is the verdict on an instance that the record lets a run skip, but for

@@ -88,6 +88,9 @@ func Run(ctx context.Context, p *plan.Plan, opts Options, sink event.Sink) error
 }
 
 func runOver(ctx context.Context, connector transport.Connector, p *plan.Plan, opts Options, sink event.Sink) error {
+	if p.AfterApply {
+		return errors.New("a plan for after a Terraform apply can be previewed, and not run; apply, and then plan again")
+	}
 	if err := opts.Check(p); err != nil {
 		return err
 	}
@@ -134,6 +137,9 @@ type Difference struct {
 // verdict under opts. An instance whose record cannot be reached, or that needs
 // a captured value that would be skipped, has none and adds to the error. Sink
 // receives only warnings and heartbeats.
+//
+// In a plan for after an apply, whatever is not known counts as changed, and an
+// instance that is [plan.Instance.WhyDue] has its verdict without a login.
 func Preview(ctx context.Context, p *plan.Plan, opts Options, sink event.Sink) (map[*plan.Instance]Verdict, error) {
 	connector := connect.New(opts.Log)
 	defer connector.Close()

@@ -129,7 +129,10 @@ func isRemote(step *plan.Step) bool { return !step.Disabled && step.Kind != plan
 func findsOwnHost(in *plan.Instance) bool {
 	first := slices.IndexFunc(in.Steps, isRemote)
 	isOwn := func(ref plan.CaptureRef) bool { return ref.Instance == in }
-	return first >= 0 && in.Steps[first].Connection == nil && slices.ContainsFunc(in.Steps[first].Pending.Needs, isOwn)
+	if first < 0 || in.Steps[first].Connection != nil || in.Steps[first].Pending == nil {
+		return false
+	}
+	return slices.ContainsFunc(in.Steps[first].Pending.Needs, isOwn)
 }
 
 // foresee tells the journal where the steps will go.

@@ -59,6 +59,24 @@ type Instance struct {
 	RecordConnections []*Connection
 }
 
+// WhyDue returns why, in a plan for after an apply, no host can be asked whether the
+// instance is up to date. It is empty if they can.
+func (in *Instance) WhyDue() string {
+	if in.Due != "" {
+		return in.Due
+	}
+	for _, step := range in.Steps {
+		switch {
+		case step.Disabled:
+		case step.NewHost != "":
+			return step.NewHost
+		case step.AwaitsApply() && step.Kind != KindLocalExec && step.Connection == nil:
+			return "its host is known only after the apply"
+		}
+	}
+	return ""
+}
+
 // Source is the place of a block in the configuration.
 type Source struct {
 	// Filename is the path as diagnostics show it.

@@ -65,6 +65,9 @@ type Step struct {
 	Wait       *Wait
 }
 
+// AwaitsApply reports whether the step holds a value that only an apply will give.
+func (s *Step) AwaitsApply() bool { return s.Pending != nil && s.Pending.AfterApply }
+
 // When says whether a step runs after an earlier one has failed.
 type When string
 

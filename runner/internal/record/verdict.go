@@ -129,6 +129,9 @@ func (r *Record) mayBeUndoneUnseen(q Question) bool {
 // certain if local files that are yet to come could alter it.
 func (f *Fingerprinter) change(ctx context.Context, stored *Record, i int, q Question) (change string, certain bool) {
 	step, entry := q.Instance.Steps[i], stored.Steps[i]
+	if step.AwaitsApply() {
+		return "has a value that is known only after the apply", true
+	}
 	digest, err := f.Step(ctx, step)
 	if err != nil {
 		return "has a source that does not exist yet", false

@@ -66,7 +66,7 @@ func commands() []*command {
 		usage: "Show what run would do",
 		description: "Shows hosts and steps, evaluated and masked. Runs nothing, and connects only to\n" +
 			"read the run records for -changed or -resume, and to compare files for -diff.",
-		examples: []string{"tfprov plan", "tfprov plan -diff", "tfprov plan -changed -detailed-exitcode"},
+		examples: []string{"tfprov plan", "tfprov plan -diff", "tfprov plan -changed -detailed-exitcode", "tfprov plan -changed -tfplan=tfplan"},
 		flags:    slices.Concat(valueFlags, []*flag{targetFlag}, runFlags, []*flag{planDiffFlag, detailedExitCodeFlag}),
 		run:      (*app).plan,
 	}, {

@@ -82,6 +82,7 @@ var (
 	})
 	outputsFlag   = textFlag("outputs", "FILE", "Read saved outputs; - is standard input", func(s *settings, v string) { s.load.Outputs = v })
 	stateFlag     = textFlag("state", "FILE", "Read a saved state; - is standard input", func(s *settings, v string) { s.load.State = v })
+	tfplanFlag    = textFlag("tfplan", "FILE", "Look past this saved Terraform plan, or with -destroy take what it removes", func(s *settings, v string) { s.load.TFPlan = v })
 	terraformFlag = textFlag("terraform", "PROGRAM", "Call this in place of terraform or tofu", func(s *settings, v string) { s.load.Terraform = v })
 
 	targetFlag = textFlag("target", "ADDRESS", "Select a target or an instance; may be repeated", func(s *settings, v string) {
@@ -117,7 +118,7 @@ var (
 	// globalFlags go before or after any command.
 	globalFlags = []*flag{chdirFlag, noColorFlag, helpFlag}
 	valueFlags  = []*flag{varFlag, varFileFlag, outputsFlag, stateFlag, terraformFlag}
-	runFlags    = []*flag{shardFlag, destroyFlag, changedFlag, resumeFlag, forceFlag, recordFlag, lockTimeoutFlag, parallelismFlag, hostKeyPolicyFlag, jsonFlag}
+	runFlags    = []*flag{tfplanFlag, shardFlag, destroyFlag, changedFlag, resumeFlag, forceFlag, recordFlag, lockTimeoutFlag, parallelismFlag, hostKeyPolicyFlag, jsonFlag}
 )
 
 // lockTimeoutInApply is the default where Terraform starts several runs side by side.
@@ -176,6 +177,12 @@ func (s *settings) conflict() error {
 		detail = "-record-only marks every selected instance as done. It goes with none of -changed, -resume, -force, -record=false, -destroy, -list and -plan."
 	case s.list && s.planOnly:
 		detail = "Give either -list or -plan."
+	case s.load.TFPlan != "" && s.load.Outputs != "":
+		detail = "-tfplan gives the outputs, so leave out -outputs."
+	case s.load.TFPlan != "" && s.list:
+		detail = "-list shows what is in state now, so leave out -tfplan."
+	case s.load.TFPlan == "-" && s.load.State == "-":
+		detail = "Only one of -tfplan and -state can be standard input."
 	default:
 		return nil
 	}

@@ -12,8 +12,7 @@ import (
 	"tfprov/runner/event"
 )
 
-// retry returns this command line as it would go on after a failure. It leaves
-// out the values of -var, which may be secret.
+// retry returns this command line as it would go on after a failure.
 func (a *app) retry(lacking []event.SkippedCapture) view.Retry {
 	s := &a.settings
 	r := view.Retry{Command: []string{"tfprov", a.command.name}}
@@ -24,16 +23,35 @@ func (a *app) retry(lacking []event.SkippedCapture) view.Retry {
 		r.Forces = r.Forces || capture.Conditional && !s.run.Force
 	}
 	r.Recaptures = slices.Compact(slices.Sorted(slices.Values(r.Recaptures)))
+	without := []*flag{resumeFlag, changedFlag}
 	switch {
 	case r.Resumes:
 		r.Command = append(r.Command, "-resume")
 	case r.Forces:
 		r.Command = append(r.Command, "-force")
+		without = append(without, forceFlag)
 	}
+	return a.withArguments(r, without...)
+}
+
+// drain returns the command that runs the destroy steps of what this preview shows as leaving.
+func (a *app) drain() view.Retry {
+	name := a.command.name
+	if name == "plan" {
+		name = "run"
+	}
+	r := view.Retry{Command: []string{"tfprov", name, "-destroy"}}
+	return a.withArguments(r, destroyFlag, resumeFlag, changedFlag, planFlag, planDiffFlag, detailedExitCodeFlag, jsonFlag)
+}
+
+// withArguments adds those of this command line, less some flags. It leaves out
+// the values of -var, which may be secret.
+func (a *app) withArguments(r view.Retry, without ...*flag) view.Retry {
+	s := &a.settings
 	var variables []string
 	for _, given := range s.given {
 		switch word := "-" + given.flag.name; {
-		case given.flag == resumeFlag || given.flag == changedFlag || given.flag == forceFlag && r.Forces:
+		case slices.Contains(without, given.flag):
 		case given.flag == varFlag:
 			name, _, _ := strings.Cut(given.value, "=")
 			variables = append(variables, name)
@@ -51,7 +69,7 @@ func (a *app) retry(lacking []event.SkippedCapture) view.Retry {
 	if len(variables) > 0 {
 		r.Needs = append(r.Needs, "-var flags ("+strings.Join(variables, ", ")+")")
 	}
-	if s.load.Outputs == "-" || s.load.State == "-" {
+	if s.load.Outputs == "-" || s.load.State == "-" || s.load.TFPlan == "-" {
 		r.Needs = append(r.Needs, "standard input")
 	}
 	if os.Getenv("TFPROV_SELF") != "" {

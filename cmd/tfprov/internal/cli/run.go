@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"runtime/debug"
 	"strings"
@@ -16,7 +17,21 @@ import (
 	"tfprov/runner/event"
 )
 
-func (a *app) run(ctx context.Context) error { return a.withPlan(ctx, a.loader.Plan, a.carryOut) }
+func (a *app) run(ctx context.Context) error {
+	if a.settings.foreseesApply() {
+		return unappliedProblem("tfprov plan", "tfprov run")
+	}
+	return a.withPlan(ctx, a.loader.Plan, a.carryOut)
+}
+
+// foreseesApply reports whether the values would be those of an apply that is yet to come.
+func (s *settings) foreseesApply() bool { return s.load.TFPlan != "" && !s.load.Destroy }
+
+func unappliedProblem(preview, run string) error {
+	return problem("Cannot run a plan that is not applied", fmt.Sprintf(
+		"To see what will run after the apply, give -tfplan to %q. To run the destroy steps of what the apply removes, add -destroy. "+
+			"After the apply, use %q without -tfplan.", preview, run))
+}
 
 func (a *app) plan(ctx context.Context) error { return a.withPlan(ctx, a.loader.Plan, a.preview) }
 
@@ -53,6 +68,8 @@ func (a *app) rerun(ctx context.Context) error {
 		return problem("Conflicting flags", "-detailed-exitcode needs -plan.")
 	case s.run.Diff && !s.planOnly:
 		return problem("Conflicting flags", "-diff needs -plan.")
+	case s.foreseesApply() && !s.planOnly:
+		return unappliedProblem("tfprov rerun -plan", "tfprov rerun")
 	case s.list && len(a.args) > 0:
 		return problem("Too many arguments", "-list takes no address.")
 	case s.list:
@@ -115,7 +132,7 @@ func (a *app) preview(ctx context.Context, p *plan.Plan) error {
 	if ctx.Err() != nil {
 		return errors.Join(ctx.Err(), err)
 	}
-	work := a.view().Plan(p, verdicts, a.settings.run)
+	work := a.view().Plan(p, verdicts, a.settings.run, a.drain())
 	switch {
 	case err != nil:
 		return unplanned(err)

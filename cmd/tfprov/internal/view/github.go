@@ -92,6 +92,10 @@ func (g *githubReporter) summarize(t *tally, finished event.RunFinished) error {
 	if extra := len(rows) - maxSummaryRows; extra > 0 {
 		text = fmt.Appendf(text, "\nThe log has %s.\n", plural(extra, "more instance"))
 	}
+	return g.appendToSummary(text)
+}
+
+func (g *githubReporter) appendToSummary(text []byte) error {
 	file, err := os.OpenFile(g.Summary, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
 	if err != nil {
 		return err

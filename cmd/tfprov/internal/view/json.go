@@ -13,7 +13,7 @@ import (
 
 // jsonVersion is that of the format, which docs/json.md describes. Additions
 // raise its second number, and anything else its first.
-const jsonVersion = "1.2"
+const jsonVersion = "1.3"
 
 // message is one line of -json output. The field that matches Type is set.
 type message struct {

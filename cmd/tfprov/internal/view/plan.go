@@ -19,7 +19,13 @@ type planReport struct {
 	Destroy   bool `json:"destroy"`
 	// Differences counts the paths that differ, over all instances.
 	Differences int `json:"differences,omitempty"`
+	// AfterApply, Leaving and DestroyCommand are for a plan that foresees a Terraform apply.
+	AfterApply     bool     `json:"after_apply,omitempty"`
+	Leaving        []string `json:"leaving,omitempty"`
+	DestroyCommand []string `json:"destroy_command,omitempty"`
 
+	// drain holds that command for people, and what else it needs.
+	drain     Retry
 	instances []plannedInstance
 	// groupsAlike shows instances that have the same plan once.
 	groupsAlike bool
@@ -74,15 +80,21 @@ type plannedDifference struct {
 // planReporter makes the report of a plan that is to be run with some options.
 type planReporter struct {
 	opts    runner.Options
+	drain   Retry
 	secrets *secret.Set
 }
 
 func (r planReporter) report(p *plan.Plan, verdicts map[*plan.Instance]runner.Verdict) planReport {
-	report := planReport{Destroy: p.Destroy, groupsAlike: r.opts.Diff}
+	report := planReport{Destroy: p.Destroy, AfterApply: p.AfterApply, groupsAlike: r.opts.Diff}
+	if len(p.Leaving) > 0 {
+		report.Leaving, report.DestroyCommand, report.drain = r.plainAll(p.Leaving), r.plainAll(r.drain.Command), r.drain
+	}
 	for _, target := range p.Targets {
 		for i, instance := range target.Instances {
 			verdict, known := verdicts[instance]
-			if verdicts != nil && !known {
+			if verdicts == nil {
+				verdict.Reason = instance.WhyDue()
+			} else if !known {
 				verdict.Reason = "it could not be planned"
 			}
 			planned, steps := r.instance(instance, verdict)
@@ -101,6 +113,16 @@ func (r planReporter) report(p *plan.Plan, verdicts map[*plan.Instance]runner.Ve
 	}
 	return report
 }
+
+func (r planReporter) plainAll(texts []string) (cleaned []string) {
+	for _, text := range texts {
+		cleaned = append(cleaned, plain(text, r.secrets))
+	}
+	return cleaned
+}
+
+// hasWork reports whether any step would run, before the apply or after it, or any file differs.
+func (r planReport) hasWork() bool { return r.Steps > 0 || r.Differences > 0 || len(r.Leaving) > 0 }
 
 // instance also counts the steps that would run.
 func (r planReporter) instance(instance *plan.Instance, verdict runner.Verdict) (planned plannedInstance, steps int) {
@@ -143,7 +165,7 @@ func (r planReporter) unasked(step *plan.Step) runner.Forecast {
 		return runner.Forecast{}
 	case step.OnChange != nil:
 		return runner.Forecast{Condition: "if it is owed, or a step that it watches changes anything"}
-	case step.Once:
+	case step.Once && step.NewHost == "":
 		return runner.Forecast{Condition: "unless it has succeeded before"}
 	}
 	return runner.Forecast{}
@@ -197,6 +219,8 @@ func (i plannedInstance) differences() (count int) {
 func hostOf(step *plan.Step) string {
 	c := step.Connection
 	switch {
+	case c == nil && step.Kind != plan.KindLocalExec && (step.AwaitsApply() || step.NewHost != ""):
+		return "(known after apply)"
 	case c == nil && step.Pending != nil && step.Kind != plan.KindLocalExec:
 		return "(known later)"
 	case c == nil:

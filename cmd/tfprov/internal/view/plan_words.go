@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+
+	"tfprov/hclspec/secret"
 )
 
 // mostDifferences is how many of one step's paths a person is shown.
@@ -48,17 +50,29 @@ func (s plannedStep) headline() string {
 }
 
 func (r planReport) summary() string {
-	noun, differing := "step", ""
+	noun, when, rest := "step", "", ""
 	if r.Destroy {
 		noun = "destroy step"
 	}
+	if r.AfterApply {
+		when = " after the apply"
+	}
 	if r.Differences > 0 {
-		differing = " Files and folders that differ: " + fmt.Sprint(r.Differences) + "."
+		rest = " Files and folders that differ: " + fmt.Sprint(r.Differences) + "."
+	}
+	if len(r.Leaving) > 0 {
+		rest += " Before it, " + plural(len(r.Leaving), "instance") + " to take down."
 	}
 	if r.Steps == 0 {
-		return fmt.Sprintf("Nothing to run. Instances: %d unchanged.%s", r.Unchanged, differing)
+		return fmt.Sprintf("Nothing to run%s. Instances: %d unchanged.%s", when, r.Unchanged, rest)
 	}
-	return fmt.Sprintf("Plan: %d to provision, %d unchanged; %s to run.%s", r.Provision, r.Unchanged, plural(r.Steps, noun), differing)
+	return fmt.Sprintf("Plan: %d to provision, %d unchanged; %s to run%s.%s", r.Provision, r.Unchanged, plural(r.Steps, noun), when, rest)
+}
+
+const leavingFate = "will be removed or replaced, and has destroy steps"
+
+func (r planReport) drainIntroduction() string {
+	return "The apply does not run those steps. Run them before it" + r.drain.sameNeeds() + ":"
 }
 
 // groups gathers the instances whose plans differ in nothing but their hosts and batches.
@@ -91,20 +105,45 @@ func (i plannedInstance) likeness() [sha256.Size]byte {
 }
 
 func (h *human) plan(report planReport) {
-	for _, group := range report.groups() {
+	write := planWriter{h.secrets, func(style, line string) {
+		if style != "" {
+			line = h.palette.paint(style, line)
+		}
+		h.screen.print(line, "\n")
+	}}
+	write.instances(report.groups())
+	for _, address := range report.Leaving {
+		h.screen.print(h.line(bold, address+" "+leavingFate))
+	}
+	if len(report.Leaving) > 0 {
+		h.screen.print(h.line("", report.drainIntroduction()), h.line("", "  "+report.drain.command()), "\n")
+	}
+	h.screen.print(h.line(bold+green, report.summary()))
+}
+
+// planWriter words a report for people.
+type planWriter struct {
+	secrets *secret.Set
+	// print takes a line that is clean and masked.
+	print func(style, line string)
+}
+
+func (w planWriter) line(style, text string) { w.print(style, defuse(plain(text, w.secrets))) }
+
+func (w planWriter) instances(groups [][]plannedInstance) {
+	for _, group := range groups {
 		for _, instance := range group {
-			h.screen.print(h.line(bold, instance.headline()))
+			w.line(bold, instance.headline())
 		}
 		first := group[0]
 		if first.Action != actionNone || first.differences() > 0 {
 			for i, step := range first.Steps {
 				step.Host = sharedHost(group, i)
-				h.plannedStep(step)
+				w.step(step)
 			}
 		}
-		h.screen.print("\n")
+		w.line("", "")
 	}
-	h.screen.print(h.line(bold+green, report.summary()))
 }
 
 // sharedHost says where step i of a group's instances runs.
@@ -119,38 +158,38 @@ func sharedHost(group []plannedInstance, i int) string {
 
 const underStep = "       "
 
-func (h *human) plannedStep(step plannedStep) {
+func (w planWriter) step(step plannedStep) {
 	style := green
 	if step.Skipped != "" {
 		style = ""
 	}
-	h.screen.print(h.line(style, step.headline()))
+	w.line(style, step.headline())
 	width := 0
 	for _, argument := range step.Arguments {
 		width = max(width, len(argument.Name))
 	}
 	for _, argument := range step.Arguments {
-		for line := range strings.SplitSeq(fmt.Sprintf("%-*s = %s", width, argument.Name, withHeredocs(argument.Value, h.secrets)), "\n") {
-			h.screen.print(defuse(underStep+line), "\n")
+		for line := range strings.SplitSeq(fmt.Sprintf("%-*s = %s", width, argument.Name, withHeredocs(argument.Value, w.secrets)), "\n") {
+			w.print("", defuse(underStep+line))
 		}
 	}
 	for _, d := range step.Differences[:min(len(step.Differences), mostDifferences)] {
-		h.difference(d)
+		w.difference(d)
 	}
 	if more := len(step.Differences) - mostDifferences; more > 0 {
-		h.screen.print(h.line(bold, fmt.Sprintf("%s... and %d more, which -json lists", underStep, more)))
+		w.line(bold, fmt.Sprintf("%s... and %d more, which -json lists", underStep, more))
 	}
 }
 
 var diffStyles = map[byte]string{'+': green, '-': red}
 
-func (h *human) difference(d plannedDifference) {
+func (w planWriter) difference(d plannedDifference) {
 	title := underStep + d.Action + " " + d.Path
 	if d.Note != "" {
 		title += " (" + d.Note + ")"
 	}
-	h.screen.print(h.line(bold, title))
+	w.line(bold, title)
 	for line := range strings.Lines(d.Diff) {
-		h.screen.print(h.line(diffStyles[line[0]], underStep+"  "+strings.TrimSuffix(line, "\n")))
+		w.line(diffStyles[line[0]], underStep+"  "+strings.TrimSuffix(line, "\n"))
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// Retry is a command that goes on after a failed run.
+// Retry is a command that goes on after a failed run, or after a plan.
 type Retry struct {
 	// Command is the program and its arguments, unquoted.
 	Command []string
@@ -35,13 +35,18 @@ func (r Retry) introduction() string {
 	if r.Forces {
 		text += " (-force repeats every step that has once or on_change)"
 	}
-	if len(r.Needs) > 0 {
-		text += ", with the same " + strings.Join(r.Needs, " and ")
-	}
+	text += r.sameNeeds()
 	if len(r.LostCaptures) > 0 {
 		text += ", after setting capture_rerun = true where " + strings.Join(r.LostCaptures, " and ") + " is captured (if that is safe to repeat)"
 	}
 	return text + ":"
+}
+
+func (r Retry) sameNeeds() string {
+	if len(r.Needs) == 0 {
+		return ""
+	}
+	return ", with the same " + strings.Join(r.Needs, " and ")
 }
 
 func (r Retry) command() string {

@@ -90,9 +90,7 @@ func (v *View) Event(e event.Event) {
 		for _, p := range v.tally.problems() {
 			v.report(p)
 		}
-		if err := v.github.summarize(&v.tally, finished); err != nil {
-			v.report(problem{warning: true, summary: "Cannot write the job summary", detail: err.Error()})
-		}
+		v.warnIfUnwritten(v.github.summarize(&v.tally, finished))
 	}
 	v.format.event(e)
 	if v.opts.Stdout.Width != nil && precedesLocalCommand(e) {
@@ -100,6 +98,12 @@ func (v *View) Event(e event.Event) {
 	}
 	if _, first := e.(event.RunStarted); first && !v.opts.JSON {
 		v.screen.setStatus(v.tally.status)
+	}
+}
+
+func (v *View) warnIfUnwritten(err error) {
+	if err != nil {
+		v.report(problem{warning: true, summary: "Cannot write the job summary", detail: err.Error()})
 	}
 }
 
@@ -132,11 +136,14 @@ func (v *View) Validated(diags hcl.Diagnostics) {
 }
 
 // Plan prints p, and reports whether any step would run or any file differs.
-// Verdicts is nil unless the hosts were asked.
-func (v *View) Plan(p *plan.Plan, verdicts map[*plan.Instance]runner.Verdict, opts runner.Options) (work bool) {
-	report := planReporter{opts, v.opts.Secrets}.report(p, verdicts)
+// Verdicts is nil unless the hosts were asked. Drain is the command for the instances that are leaving.
+func (v *View) Plan(p *plan.Plan, verdicts map[*plan.Instance]runner.Verdict, opts runner.Options, drain Retry) (work bool) {
+	report := planReporter{opts, drain, v.opts.Secrets}.report(p, verdicts)
 	v.format.plan(report)
-	return report.Steps > 0 || report.Differences > 0
+	if p.AfterApply {
+		v.warnIfUnwritten(v.github.summarizePlan(report))
+	}
+	return report.hasWork()
 }
 
 // Variables says where the values of root variables came from.

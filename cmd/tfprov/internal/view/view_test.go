@@ -225,9 +225,9 @@ func reportEverything(text string) func(*View) {
 		)(v)
 		v.Diagnostics(hcl.Diagnostics{{Summary: text, Detail: text, Subject: &hcl.Range{Filename: text}}}, map[string]*hcl.File{text: {Bytes: []byte(text)}})
 		twice := &plan.Plan{Targets: []*plan.Target{{Serial: 1, Instances: []*plan.Instance{instance, instance}}}}
-		v.Plan(twice, map[*plan.Instance]runner.Verdict{instance: {Reason: text}}, runner.Options{})
+		v.Plan(twice, map[*plan.Instance]runner.Verdict{instance: {Reason: text}}, runner.Options{}, Retry{})
 		differs := runner.Forecast{Differences: []runner.Difference{{Path: text, Action: "update", Note: text, Diff: text}}}
-		v.Plan(twice, map[*plan.Instance]runner.Verdict{instance: {Steps: []runner.Forecast{{}, differs}}}, runner.Options{Diff: true})
+		v.Plan(twice, map[*plan.Instance]runner.Verdict{instance: {Steps: []runner.Forecast{{}, differs}}}, runner.Options{Diff: true}, Retry{})
 		v.Variables([]hclspec.VariableSource{{Name: text, From: text}})
 		v.Rerunnable([]hclspec.Rerunnable{{Address: text}})
 		v.Retry(Retry{Command: []string{text}, Needs: []string{text}})
