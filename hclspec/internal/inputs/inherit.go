@@ -14,11 +14,11 @@ import (
 // terraform_data has no marks there, so neither has the input or the trigger
 // that is made from it. Such strings are known by the secret in them.
 func (s *State) inheritMarks() {
-	var sources []func() cty.Value
+	var sources []*Instance
 	secrets := sync.OnceValue(func() *secret.Set {
 		set := &secret.Set{}
 		for _, source := range sources {
-			for text, marked := range funcs.Leaves(source()) {
+			for text, marked := range funcs.Leaves(source.asWritten()) {
 				if marked {
 					set.Add(text)
 				}
@@ -32,11 +32,11 @@ func (s *State) inheritMarks() {
 			continue
 		}
 		for _, instance := range r.Instances {
-			stored := instance.Value
 			if isData {
-				sources = append(sources, stored)
+				sources = append(sources, instance)
 			}
-			instance.Value = sync.OnceValue(func() cty.Value { return markHolders(stored(), secrets()) })
+			instance.inherited = secrets
+			instance.Value = sync.OnceValue(func() cty.Value { return instance.inherit(instance.asWritten()) })
 		}
 	}
 }

@@ -3,10 +3,23 @@ package inputs
 import (
 	"strconv"
 
+	"github.com/hashicorp/go-version"
 	"github.com/zclconf/go-cty/cty"
 
 	"tfprov/hclspec/internal/funcs"
 )
+
+// The first versions, of both programs, known to record what a schema calls sensitive.
+var (
+	showsSchemaMarks  = version.Must(version.NewVersion("1.5"))
+	storesSchemaMarks = version.Must(version.NewVersion("1.9"))
+)
+
+// writtenBefore reports whether a document's terraform_version is older than first.
+func writtenBefore(writer string, first *version.Version) bool {
+	v, err := version.NewVersion(writer)
+	return err == nil && v.LessThan(first)
+}
 
 // A mask says which parts of a value are sensitive. A nil mask has none.
 type mask struct {
@@ -45,38 +58,60 @@ func mirrorMask(decoded any) (m *mask) {
 }
 
 // pathMask reads the "sensitive_attributes" of a state file.
-func pathMask(paths [][]storedStep) *mask {
-	if len(paths) == 0 {
-		return nil
-	}
-	root := &mask{parts: map[string]*mask{}}
+func pathMask(paths [][]storedStep) (m *mask) {
 	for _, path := range paths {
-		m := root
-		for _, step := range path {
-			name, ok := step.name()
-			if !ok {
-				break // an element of a set: all of the set is sensitive
-			}
-			if m.parts[name] == nil {
-				m.parts[name] = &mask{parts: map[string]*mask{}}
-			}
-			m = m.parts[name]
+		keys := make([]cty.Value, len(path))
+		for i, step := range path {
+			keys[i] = step.key()
 		}
-		m.whole = true
+		m = m.plus(keys)
 	}
-	return root
+	return m
 }
 
-func (s storedStep) name() (string, bool) {
+func (s storedStep) key() cty.Value {
 	v := untypedValue(s.Value)
 	if v.Type().IsObjectType() && v.Type().HasAttribute("value") {
-		v = v.GetAttr("value")
+		return v.GetAttr("value")
 	}
-	key, ok := KeyOf(v)
+	return v
+}
+
+// plusPaths makes more parts sensitive. It changes m, and returns it or a new mask.
+func (m *mask) plusPaths(paths []cty.Path) *mask {
+	for _, path := range paths {
+		keys := make([]cty.Value, len(path))
+		for i, step := range path {
+			switch step := step.(type) {
+			case cty.GetAttrStep:
+				keys[i] = cty.StringVal(step.Name)
+			case cty.IndexStep:
+				keys[i] = step.Key
+			}
+		}
+		m = m.plus(keys)
+	}
+	return m
+}
+
+// plus is plusPaths for one path of attribute names, keys and indexes.
+func (m *mask) plus(path []cty.Value) *mask {
+	if len(path) == 0 || m != nil && m.whole {
+		return &mask{whole: true}
+	}
+	key, ok := KeyOf(path[0])
+	if !ok {
+		return &mask{whole: true} // an element of a set: all of the set is sensitive
+	}
+	name := key.Name
 	if key.Kind == CountKey {
-		return strconv.Itoa(key.Index), ok
+		name = strconv.Itoa(key.Index)
 	}
-	return key.Name, ok
+	var part *mask
+	if m != nil {
+		part = m.parts[name]
+	}
+	return m.with(name, part.plus(path[1:]))
 }
 
 // forResource restores what state forgets: terraform_data's output is its input.

@@ -23,6 +23,7 @@ var errOpaquePlan = errors.New("it is a plan that only its program can read")
 // terraform-json would decode every one, and round the numbers of some.
 type planDocument struct {
 	FormatVersion string `json:"format_version"`
+	Writer        string `json:"terraform_version"`
 	Errored       bool
 	Variables     map[string]struct{ Value json.RawMessage }
 	// PriorState is refreshed, has its moves and imports made, and its data sources read

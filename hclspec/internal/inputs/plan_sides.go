@@ -29,6 +29,7 @@ func (s *Sources) sides(doc *planDocument, present *State) (plan *Plan, err erro
 		return nil, err
 	}
 	stored := present.instances()
+	mayLackMarks := writtenBefore(doc.Writer, showsSchemaMarks)
 	removes, keeps := false, len(plan.After.Outputs) > 0
 	for _, object := range doc.objects() {
 		address, err := ParseAddress(object.Address)
@@ -39,6 +40,12 @@ func (s *Sources) sides(doc *planDocument, present *State) (plan *Plan, err erro
 		before, after := object.before(same), object.after(same)
 		if object.isData() && present == nil {
 			before = object.unknown()
+		}
+		for _, instance := range []*Instance{before, after} {
+			if instance != nil {
+				instance.takeTypesFrom(same)
+				instance.mayLackMarks = instance.mayLackMarks || mayLackMarks
+			}
 		}
 		plan.Before.put(address, before)
 		plan.After.put(address, after)

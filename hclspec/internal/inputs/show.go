@@ -30,10 +30,10 @@ func (s *State) readShow(doc document) error {
 	if err != nil {
 		return err
 	}
-	return s.addShown(shown.Values.RootModule)
+	return s.addShown(shown.Values.RootModule, !writtenBefore(shown.TerraformVersion, showsSchemaMarks))
 }
 
-func (s *State) addShown(module *tfjson.StateModule) error {
+func (s *State) addShown(module *tfjson.StateModule, allMarked bool) error {
 	if module == nil {
 		return nil
 	}
@@ -54,11 +54,11 @@ func (s *State) addShown(module *tfjson.StateModule) error {
 			_ = json.Unmarshal(r.SensitiveValues, &sensitive) // absent before Terraform 0.15
 			return impliedValue(r.AttributeValues), mirrorMask(sensitive)
 		})
-		instance.DependsOn = r.DependsOn
+		instance.DependsOn, instance.schemaVersion, instance.mayLackMarks = r.DependsOn, int64(r.SchemaVersion), !allMarked
 		s.add(path, string(r.Mode), r.Type, r.Name, instance)
 	}
 	for _, child := range module.ChildModules {
-		if err := s.addShown(child); err != nil {
+		if err := s.addShown(child, allMarked); err != nil {
 			return err
 		}
 	}

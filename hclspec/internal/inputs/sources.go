@@ -22,6 +22,7 @@ type Sources struct {
 	planned  *planReading
 	apply    *string
 	warnings hcl.Diagnostics
+	schemas  schemas
 }
 
 // TakeWarnings returns what reading has had to warn of since the last call.
@@ -94,6 +95,14 @@ func (s *Sources) Outputs() (map[string]cty.Value, error) {
 
 // State returns the state, which may hold only outputs.
 func (s *Sources) State() (*State, error) {
+	state, err := s.findState()
+	if err == nil {
+		s.useSchemas(state)
+	}
+	return state, err
+}
+
+func (s *Sources) findState() (*State, error) {
 	if s.StatePath != "" {
 		return s.read(s.StatePath)
 	}

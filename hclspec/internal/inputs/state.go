@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -28,6 +27,8 @@ type State struct {
 	byAddress map[string]*Resource
 	// version is nil unless the document is a state file.
 	version *stateVersion
+	// name says in a message where the document came from.
+	name string
 }
 
 // Resource is a resource or data source in one module instance.
@@ -36,42 +37,6 @@ type Resource struct {
 	// Instances are in key order, and leave out deposed objects.
 	Instances []*Instance
 }
-
-// Instance is one object in state.
-type Instance struct {
-	Key Key
-	// DependsOn holds the addresses, without keys, that Terraform recorded.
-	DependsOn []string
-	// Value converts the attributes on its first call.
-	Value func() cty.Value
-	// Fate is what a plan does with the object. Outside a [Plan] it is Kept.
-	Fate Fate
-
-	kind resourceKind
-	// sources gives the schemas. It is nil until [Sources.useSchemas].
-	sources *Sources
-}
-
-// A resourceKind names a schema, in the words of "show -json".
-type resourceKind struct {
-	provider string // such as "registry.terraform.io/hashicorp/aws"
-	mode     string // "managed" or "data"
-	typeName string
-}
-
-// newInstance returns an instance whose attributes are read when first wanted.
-// read gives an object without marks, which may hold unknown values, and what
-// the document says is sensitive in it.
-func newInstance(kind resourceKind, key Key, read func() (cty.Value, *mask)) *Instance {
-	return &Instance{Key: key, kind: kind, Value: sync.OnceValue(func() cty.Value {
-		object, sensitive := read()
-		return sensitive.forResource(kind.typeName).apply(object)
-	})}
-}
-
-// Object returns the attributes. Those that are named are sure to have their
-// provider's type and sensitivity, and so are all if none is named.
-func (i *Instance) Object(...string) (cty.Value, error) { return i.Value(), nil }
 
 // Resource returns the resource of a module instance, or nil.
 func (s *State) Resource(module Path, name string) *Resource {
@@ -108,7 +73,7 @@ func parseState(raw []byte, name string) (state *State, err error) {
 	if err != nil {
 		return nil, err
 	}
-	state = &State{byAddress: map[string]*Resource{}}
+	state = &State{byAddress: map[string]*Resource{}, name: name}
 	switch {
 	case doc.hasString("encrypted_data"):
 		err = errors.New(`it is encrypted state; use what "tofu show -json" prints`)

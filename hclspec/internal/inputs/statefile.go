@@ -5,26 +5,33 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"sync"
 
 	"github.com/zclconf/go-cty/cty"
 )
 
 type storedState struct {
+	Writer    string `json:"terraform_version"`
 	Outputs   map[string]json.RawMessage
 	Resources []struct {
-		Module, Mode, Type, Name string
-		Instances                []storedInstance
+		Module, Mode, Type, Name, Provider string
+		Instances                          []storedInstance
 	}
 }
 
 type storedInstance struct {
-	IndexKey     json.RawMessage `json:"index_key"`
-	Deposed      string
-	Attributes   map[string]json.RawMessage
-	Sensitive    [][]storedStep `json:"sensitive_attributes"`
-	Dependencies []string
+	IndexKey        json.RawMessage `json:"index_key"`
+	Deposed         string
+	Attributes      storedAttributes
+	Sensitive       [][]storedStep `json:"sensitive_attributes"`
+	Dependencies    []string
+	SchemaVersion   int64  `json:"schema_version"`
+	IdentityVersion *int64 `json:"identity_schema_version"`
 }
+
+// storedAttributes are in a state file's form, which alone keeps the types that a schema leaves open.
+type storedAttributes map[string]json.RawMessage
 
 // A storedStep's value is an attribute's name, or an index with its type.
 type storedStep struct{ Value json.RawMessage }
@@ -50,18 +57,70 @@ func (s *State) readFile(doc document) error {
 		if err != nil {
 			return err
 		}
+		kind := resourceKind{providerAddress(r.Provider), r.Mode, r.Type}
 		for _, instance := range r.Instances {
 			key, err := instanceKey(untypedValue(instance.IndexKey), r.Type+"."+r.Name)
 			if err != nil {
 				return err
 			}
 			if instance.Deposed == "" {
-				value := sync.OnceValue(func() cty.Value { return instance.value(r.Type) })
-				s.add(path, r.Mode, r.Type, r.Name, &Instance{Key: key, DependsOn: instance.Dependencies, Value: value})
+				s.add(path, r.Mode, r.Type, r.Name, instance.instance(kind, key, stored.Writer))
 			}
 		}
 	}
 	return nil
+}
+
+// takeTypesFrom lets each object find itself in a state file, which is read when first needed.
+func (s *State) takeTypesFrom(read func() (*State, error)) {
+	all := sync.OnceValues(func() (map[string]*Instance, error) {
+		file, err := read()
+		return file.instances(), err
+	})
+	for _, r := range s.Resources {
+		for _, instance := range r.Instances {
+			instance.fetchStored = func() (storedAttributes, error) {
+				instances, err := all()
+				if same := instances[r.String()+instance.Key.String()]; same != nil {
+					return same.stored, nil
+				}
+				return nil, err
+			}
+		}
+	}
+}
+
+// takeTypesFrom lets an object of a plan keep the types of values that same has too. That may be nil.
+func (i *Instance) takeTypesFrom(same *Instance) {
+	switch {
+	case same == nil || i.stored != nil:
+	case same.stored != nil:
+		i.fetchStored = func() (storedAttributes, error) { return same.stored, nil }
+	default:
+		i.fetchStored = same.fetchStored
+	}
+}
+
+// providerAddress takes the address from a reference such as module.a.provider["ADDRESS"].alias.
+// Terraform 0.12 wrote provider.NAME.
+func providerAddress(reference string) string {
+	for _, form := range providerReferences {
+		if m := form.FindStringSubmatch(reference); m != nil {
+			return m[1]
+		}
+	}
+	return ""
+}
+
+var providerReferences = []*regexp.Regexp{regexp.MustCompile(`provider\["([^"]+)"\]`), regexp.MustCompile(`^(?:.*\.)?provider\.([\w-]+)`)}
+
+func (i storedInstance) instance(kind resourceKind, key Key, writer string) *Instance {
+	instance := newInstance(kind, key, func() (cty.Value, *mask) { return i.value(kind.typeName), pathMask(i.Sensitive) })
+	instance.DependsOn, instance.schemaVersion, instance.stored = i.Dependencies, i.SchemaVersion, i.Attributes
+	// OpenTofu does not store a schema's marks for a data source. A file does not
+	// name its program, but only Terraform gives a data source an identity version.
+	instance.mayLackMarks = writtenBefore(writer, storesSchemaMarks) || writer != "" && kind.mode == "data" && i.IdentityVersion == nil
+	return instance
 }
 
 func (i storedInstance) value(resourceType string) cty.Value {
@@ -73,7 +132,7 @@ func (i storedInstance) value(resourceType string) cty.Value {
 		}
 		attributes[name] = v
 	}
-	return pathMask(i.Sensitive).forResource(resourceType).apply(cty.ObjectVal(attributes))
+	return cty.ObjectVal(attributes)
 }
 
 // dynamicValue unwraps an attribute of no fixed type, which is stored with its

@@ -70,7 +70,13 @@ func (t *Terraform) Outputs(ctx context.Context) (map[string]cty.Value, error) {
 
 // State runs "show -json" on the first call, and remembers the answer.
 func (t *Terraform) State(ctx context.Context) (*State, error) {
-	a := t.show.get(func() answer { return t.ask(ctx, "show", "") })
+	a := t.show.get(func() answer {
+		a := t.ask(ctx, "show", "")
+		if a.err == nil {
+			a.state.takeTypesFrom(func() (*State, error) { return t.pullState(ctx) })
+		}
+		return a
+	})
 	return a.state, a.err
 }
 

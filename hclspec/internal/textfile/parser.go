@@ -97,6 +97,11 @@ func parseJSON(text []byte, name string) (*hcl.File, hcl.Diagnostics) {
 	return hcljson.Parse(text, name)
 }
 
+// ParseConfig parses native syntax that comes from a value, keeping its line endings.
+func ParseConfig(src, name string) (*hcl.File, hcl.Diagnostics) {
+	return parseNative([]byte(src), name)
+}
+
 // ParseExpression parses one expression, such as the value of a -var. The
 // expression is never nil.
 func ParseExpression(src, name string) (hcl.Expression, hcl.Diagnostics) {
