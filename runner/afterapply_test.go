@@ -115,3 +115,14 @@ func TestPlanForAfterAnApplyIsNotRun(t *testing.T) {
 		}
 	})
 }
+
+func TestStepThatIsRepeatedForItsValueIsForeseen(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		j := s.job(changed, remote("echo one", once, `capture = "token"`, "capture_rerun = true"),
+			block("remote-exec", `inline = ["echo ${captured.token}"]`))
+		j.run(t).wantOK("one")
+		p, in := j.foreseen(t)
+		in.Steps[1].Pending.AfterApply = true
+		j.wantAfterApply(t, p, "step 2 has a value that is known only after the apply", "maybe runs")
+	})
+}

@@ -99,7 +99,7 @@ func runOver(ctx context.Context, connector transport.Connector, p *plan.Plan, o
 
 // Verdict is what a run would do with an instance.
 type Verdict struct {
-	// Unchanged is set if no step would run.
+	// Unchanged is set if no step would run, except for a value that another instance needs.
 	Unchanged bool
 	// Done lists the steps, counted from 0, that a resumed run would skip.
 	Done []int

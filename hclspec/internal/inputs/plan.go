@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -38,6 +39,19 @@ type Plan struct {
 	Variables map[string]cty.Value
 	// RemovesAll is set if the apply leaves no resource and no output, as under -destroy.
 	RemovesAll bool
+
+	// written holds the absolute paths of the local files that the apply writes or removes.
+	written []string
+}
+
+// Writes reports whether the apply writes or removes a file, or one within a folder,
+// through a local_file or a local_sensitive_file. What is there now says nothing of it then.
+func (p *Plan) Writes(path string) bool {
+	path, err := filepath.Abs(path)
+	return err == nil && slices.ContainsFunc(p.written, func(file string) bool {
+		within, err := filepath.Rel(path, file)
+		return err == nil && filepath.IsLocal(within)
+	})
 }
 
 type planReading struct {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
@@ -49,6 +50,10 @@ func (s *Sources) sides(doc *planDocument, present *State) (plan *Plan, err erro
 		}
 		plan.Before.put(address, before)
 		plan.After.put(address, after)
+		for _, name := range object.writtenFiles() {
+			path, _ := filepath.Abs(s.Terraform.Path(name)) // without a working directory, nothing is read either
+			plan.written = append(plan.written, path)
+		}
 		removes = removes || object.does("delete")
 		keeps = keeps || after != nil && !object.isData()
 	}
@@ -189,6 +194,22 @@ func (o *plannedObject) instance(values, unknown, sensitive json.RawMessage) *In
 		instance.DependsOn = o.prior.DependsOn
 	}
 	return instance
+}
+
+// writtenFiles returns the names of the local files that the apply writes or removes for this object.
+func (o *plannedObject) writtenFiles() (names []string) {
+	isFile := o.Type == "local_file" || o.Type == "local_sensitive_file"
+	if !isFile || !o.does("create") && !o.does("delete") {
+		return nil
+	}
+	for _, side := range []json.RawMessage{o.change.Change.Before, o.change.Change.After} {
+		var file struct{ Filename string }
+		_ = json.Unmarshal(side, &file) // a side may be absent, and a name unknown
+		if file.Filename != "" {
+			names = append(names, file.Filename)
+		}
+	}
+	return names
 }
 
 // readMirror reads a field such as after_unknown, which has true for some parts of a value.

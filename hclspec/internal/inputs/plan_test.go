@@ -196,7 +196,13 @@ import {
 }`)
 		f.plan("change", "-var=kernel=6", "-var=hosts={a=1,b=2,d=1}")
 		for _, name := range []string{"change", "change.json"} {
-			checkChange(t, f.read(name))
+			p := f.read(name)
+			checkChange(t, p)
+			for path, want := range map[string]bool{"lost.txt": true, ".": true, "list.txt": false, "lost": false} {
+				if p.Writes(filepath.Join(f.dir, path)) != want {
+					t.Errorf("Writes(%q) is not %t", path, want)
+				}
+			}
 		}
 	})
 }

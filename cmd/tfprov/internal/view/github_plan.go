@@ -15,9 +15,7 @@ func (g *githubReporter) summarizePlan(report planReport) error {
 	if g == nil || g.Summary == "" {
 		return nil
 	}
-	report.instances = slices.DeleteFunc(slices.Clone(report.instances), func(i plannedInstance) bool {
-		return i.Action == actionNone && i.differences() == 0
-	})
+	report.instances = slices.DeleteFunc(slices.Clone(report.instances), plannedInstance.isIdle)
 	report.groupsAlike = true
 	text := fmt.Appendf(nil, "\n### tfprov plan\n\n%s\n", report.summary())
 	text = append(text, g.planTable(report)...)

@@ -2,6 +2,7 @@ package view
 
 import (
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"unique"
@@ -104,7 +105,7 @@ func (r planReporter) report(p *plan.Plan, verdicts map[*plan.Instance]runner.Ve
 			report.instances = append(report.instances, planned)
 			report.Steps += steps
 			report.Differences += planned.differences()
-			if steps > 0 {
+			if planned.Action != actionNone {
 				report.Provision++
 			} else {
 				report.Unchanged++
@@ -143,7 +144,7 @@ func (r planReporter) instance(instance *plan.Instance, verdict runner.Verdict) 
 		planned.Steps = append(planned.Steps, shown)
 	}
 	switch {
-	case steps == 0:
+	case steps == 0 || verdict.Unchanged:
 		planned.Action = actionNone
 		if !verdict.Unchanged {
 			planned.Reason = "no step to run"
@@ -206,6 +207,13 @@ func (r planReporter) step(i int, step *plan.Step, forecast runner.Forecast) pla
 // lines is kept once for all the hosts that have the same.
 func (r planReporter) lines(text string) string {
 	return unique.Make(strings.Join(plainLines(text, r.secrets), "\n")).Value()
+}
+
+// isIdle reports whether the instance has nothing to show. One that is skipped
+// may still have files that differ, or repeat a step for its captured value.
+func (i plannedInstance) isIdle() bool {
+	runs := func(step plannedStep) bool { return step.Skipped == "" }
+	return i.differences() == 0 && !slices.ContainsFunc(i.Steps, runs)
 }
 
 func (i plannedInstance) differences() (count int) {

@@ -136,7 +136,7 @@ func (w planWriter) instances(groups [][]plannedInstance) {
 			w.line(bold, instance.headline())
 		}
 		first := group[0]
-		if first.Action != actionNone || first.differences() > 0 {
+		if !first.isIdle() {
 			for i, step := range first.Steps {
 				step.Host = sharedHost(group, i)
 				w.step(step)
