@@ -44,7 +44,7 @@ func (s *Sources) HasSchemas() bool {
 
 // ProviderFunction returns a function of the provider with a source such as
 // "hashicorp/time" or "terraform.io/builtin/terraform". The error says why it cannot be had.
-// The provider is started on the first call, and runs until [Sources.Close] or the end of the process.
+// It starts the provider, which runs until [Sources.Close] or the end of the process.
 func (s *Sources) ProviderFunction(source, name string) (function.Function, error) {
 	if strings.EqualFold(source, providers.Builtin) {
 		return providers.BuiltinFunction(name)

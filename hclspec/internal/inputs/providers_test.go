@@ -231,9 +231,41 @@ func TestRealProviders(t *testing.T) {
 				wantWarnings(t, s)
 			})
 			t.Run("state of an older provider", func(t *testing.T) { testOlderProvider(t, tf) })
+			t.Run("a saved plan", func(t *testing.T) { testTypesInPlan(t, tf) })
 			t.Run("functions", func(t *testing.T) { testProviderCalls(t, sourcesIn(t, tf, ""), outputs["calls"].AsValueSlice()) })
 		})
 	}
+}
+
+func testTypesInPlan(t *testing.T, tf *Terraform) {
+	s := sourcesIn(t, tf, "")
+	s.PlanPath = filepath.Join(tf.Dir, "tfplan")
+	if _, err := tf.Run(t.Context(), "plan", "-out="+s.PlanPath, "-replace=random_shuffle.s", "-replace=random_password.p", "-replace=terraform_data.s"); err != nil {
+		t.Fatal(err)
+	}
+	plan, err := s.Plan()
+	if err != nil {
+		t.Fatal(err)
+	}
+	names := cty.SetVal([]cty.Value{cty.StringVal("ann"), cty.StringVal("bob")})
+	for _, c := range []struct {
+		state         *State
+		address, name string
+		want          cty.Value
+	}{
+		{plan.Before, "terraform_data.s", "output", names},
+		{plan.After, "terraform_data.s", "input", names},
+		{plan.After, "terraform_data.s", "output", cty.DynamicVal},
+		{plan.After, "random_shuffle.s", "input", cty.ListVal([]cty.Value{cty.StringVal("a"), cty.StringVal("b")})},
+		{plan.After, "random_shuffle.s", "result", cty.UnknownVal(cty.List(cty.String))},
+		{plan.After, "random_password.p", "result", cty.UnknownVal(cty.String).Mark(funcs.Sensitive)},
+	} {
+		object, err := c.state.Resource(nil, c.address).Instances[0].Object(c.name)
+		if err != nil || !object.GetAttr(c.name).RawEquals(c.want) {
+			t.Errorf("%s.%s: got %#v, %v", c.address, c.name, object, err)
+		}
+	}
+	wantWarnings(t, s)
 }
 
 func testOlderProvider(t *testing.T, tf *Terraform) {
@@ -338,5 +370,25 @@ func TestOnlyWhatIsReadCanFail(t *testing.T) {
 	}
 	if _, err := instance.Object("input"); err == nil || !strings.Contains(err.Error(), "terraform_data.a are not known, because no backend") {
 		t.Errorf("got %v", err)
+	}
+}
+
+// BenchmarkObject reads a set from each of 10,000 objects, as every reference to them does.
+func BenchmarkObject(b *testing.B) {
+	instances := make([]string, 10_000)
+	for i := range instances {
+		instances[i] = fmt.Sprintf(`{"index_key":%d,"attributes":{"id":"a","input":{"value":["a"],"type":["set","string"]}}}`, i)
+	}
+	text := `{"version":4,"resources":[{"mode":"managed","type":"terraform_data","name":"a","instances":[` + strings.Join(instances, ",") + `]}]}`
+	state, err := (&Sources{Terraform: &Terraform{}, StatePath: "-", Stdin: strings.NewReader(text)}).State()
+	if err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		for _, instance := range state.Resources[0].Instances {
+			if _, err := instance.Object("input"); err != nil {
+				b.Fatal(err)
+			}
+		}
 	}
 }

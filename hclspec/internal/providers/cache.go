@@ -15,8 +15,8 @@ import (
 	"tfprov/hclspec/internal/textfile"
 )
 
-// cacheFormat must change when [wire.Schema] gains a field, which older files lack.
-const cacheFormat = 1
+// cacheFormat must change when a message in [wire.Schemas] gains a field, which older files lack.
+const cacheFormat = 2
 
 // cachePath names the file for this build of the provider, or is empty. Copies of
 // a build share it. The start of a Go program holds the ID of its build, which

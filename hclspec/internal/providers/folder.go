@@ -51,8 +51,11 @@ type provider struct {
 	executable string
 	opts       Options
 
-	schemas   memo[*wire.Schemas]
-	functions memo[*functions]
+	schemas memo[*wire.Schemas]
+	// serving answers the calls of functions.
+	serving memo[*process]
+	// results holds a cty.Value by the hash of each call, since the protocol requires functions to be pure.
+	results sync.Map
 }
 
 // A memo keeps the first answer, which may be an error.
@@ -107,9 +110,9 @@ func (f *Folder) Initialised() bool {
 // Close ends the providers that have been started. Their functions then fail.
 func (f *Folder) Close() {
 	for _, p := range f.locked {
-		started, _ := p.functions.get(func() (*functions, error) { return nil, fmt.Errorf("%s is closed", p) })
+		started, _ := p.serving.get(func() (*process, error) { return nil, fmt.Errorf("%s is closed", p) })
 		if started != nil {
-			started.process.stop()
+			started.stop()
 		}
 	}
 }

@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 	"github.com/zclconf/go-cty/cty/msgpack"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
@@ -21,36 +19,44 @@ import (
 	"tfprov/hclspec/internal/providers/wire"
 )
 
-// functions are those of one running provider.
-type functions struct {
-	provider *provider
-	process  *process
-	declared map[string]*wire.Function
-
-	mu sync.Mutex
-	// results are by the hash of the call: the protocol requires functions to be pure.
-	results map[[sha256.Size]byte]cty.Value
-}
-
-// Function returns a function of a provider, which it starts and leaves running
-// until [Folder.Close]. The result of a call takes the marks of its arguments.
+// Function returns a function of a provider, whose result takes the marks of its
+// arguments. The provider runs until [Folder.Close]. It starts here and not in
+// a call, where "try" would hide a failure.
 func (f *Folder) Function(ctx context.Context, source, name string) (function.Function, error) {
 	p, err := f.find(source)
 	if err != nil {
 		return function.Function{}, err
 	}
-	all, err := p.functions.get(func() (*functions, error) { return p.startFunctions(ctx) })
+	// The protocol's GetFunctions would be quicker, but Terraform never calls it,
+	// and after it the aws provider refuses every call.
+	schemas, err := p.allSchemas(outlast(ctx))
 	if err != nil {
 		return function.Function{}, err
 	}
-	if all.declared[name] == nil {
-		return function.Function{}, noSuchFunction(p.String(), name, slices.Sorted(maps.Keys(all.declared)))
+	declared := schemas.GetFunctions()
+	if declared[name] == nil {
+		return function.Function{}, noSuchFunction(p.String(), name, slices.Sorted(maps.Keys(declared)))
 	}
-	fn, err := all.define(ctx, name)
+	process, err := p.serving.get(func() (*process, error) { return p.startServing(outlast(ctx), schemas) })
+	if err != nil {
+		return function.Function{}, err
+	}
+	fn, err := define(name, declared[name], func(call *wire.Call, result cty.Type) (cty.Value, error) {
+		return p.call(outlast(ctx), process, call, result)
+	})
 	if err != nil {
 		return function.Function{}, fmt.Errorf("%s declares %s in a way that is not valid: %w", p, name, err)
 	}
 	return fn, nil
+}
+
+// outlast lets ctx stop only the work that began before its end. A step that
+// waits for a captured value is evaluated after planning, and its context, have ended.
+func outlast(ctx context.Context) context.Context {
+	if ctx.Err() != nil {
+		return context.WithoutCancel(ctx)
+	}
+	return ctx
 }
 
 func noSuchFunction(provider, name string, known []string) error {
@@ -61,33 +67,26 @@ func noSuchFunction(provider, name string, known []string) error {
 	return fmt.Errorf("%s has no function %q.%s", provider, name, hint)
 }
 
-func (p *provider) startFunctions(ctx context.Context) (*functions, error) {
+func (p *provider) startServing(ctx context.Context, schemas *wire.Schemas) (*process, error) {
 	process, err := p.start(ctx)
-	if err != nil {
-		return nil, err
+	if err != nil || schemas.GetCapabilities().GetSchemasOptional() {
+		return process, err
 	}
-	answer := &wire.Functions{}
-	err = process.call(ctx, "GetFunctions", &wire.Empty{}, answer)
-	// A provider from before there were functions lacks the method.
-	if err == nil || status.Code(err) == codes.Unimplemented {
-		err = firstError(answer.GetDiagnostics())
-	}
-	if err != nil {
+	if _, err := process.schemas(ctx); err != nil {
 		process.stop()
-		return nil, fmt.Errorf("%s did not list its functions: %w", p, err)
+		return nil, fmt.Errorf("%s did not give its schemas: %w", p, err)
 	}
-	return &functions{provider: p, process: process, declared: answer.GetFunctions(), results: map[[sha256.Size]byte]cty.Value{}}, nil
+	return process, nil
 }
 
-func (f *functions) define(ctx context.Context, name string) (function.Function, error) {
-	declared := f.declared[name]
+func define(name string, declared *wire.Function, send func(call *wire.Call, result cty.Type) (cty.Value, error)) (function.Function, error) {
 	result, err := decodeType(declared.GetResult().GetType())
 	if err != nil {
 		return function.Function{}, err
 	}
 	spec := &function.Spec{Type: function.StaticReturnType(result)}
-	for _, p := range declared.GetParameters() {
-		param, err := decodeParameter(p)
+	for _, encoded := range declared.GetParameters() {
+		param, err := decodeParameter(encoded)
 		if err != nil {
 			return function.Function{}, err
 		}
@@ -105,7 +104,7 @@ func (f *functions) define(ctx context.Context, name string) (function.Function,
 		if err != nil {
 			return cty.NilVal, err
 		}
-		return f.call(ctx, call, result)
+		return send(call, result)
 	})
 	return function.New(spec), nil
 }
@@ -141,28 +140,22 @@ func encodeCall(name string, spec *function.Spec, args []cty.Value) (*wire.Call,
 	return call, nil
 }
 
-func (f *functions) call(ctx context.Context, call *wire.Call, result cty.Type) (cty.Value, error) {
+func (p *provider) call(ctx context.Context, process *process, call *wire.Call, result cty.Type) (cty.Value, error) {
 	encoded, err := proto.Marshal(call)
 	if err != nil {
 		return cty.NilVal, err
 	}
 	key := sha256.Sum256(encoded)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if v, ok := f.results[key]; ok {
-		return v, nil
-	}
-	// A step that waits for a captured value is evaluated after planning, and its context, have ended.
-	if ctx.Err() != nil {
-		ctx = context.WithoutCancel(ctx)
+	if v, ok := p.results.Load(key); ok {
+		return v.(cty.Value), nil
 	}
 	answer := &wire.Answer{}
-	if err := f.process.call(ctx, "CallFunction", call, answer); err != nil {
-		return cty.NilVal, fmt.Errorf("%s gave no answer: %s", f.provider, status.Convert(err).Message())
+	if err := process.call(ctx, "CallFunction", call, answer); err != nil {
+		return cty.NilVal, fmt.Errorf("%s gave no answer: %s", p, status.Convert(err).Message())
 	}
 	v, err := decodeAnswer(answer, result, len(call.GetArguments()))
 	if err == nil {
-		f.results[key] = v
+		p.results.Store(key, v)
 	}
 	return v, err
 }

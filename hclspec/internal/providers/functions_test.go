@@ -53,8 +53,8 @@ func TestFunctions(t *testing.T) {
 	if got, err := last.Call(evaluate(t, `["a", null]`).AsValueSlice()); err != nil || !got.IsNull() {
 		t.Errorf("a call was not remembered: %#v, %v", got, err)
 	}
-	if in.starts() != 1 {
-		t.Errorf("%d starts", in.starts())
+	if in.starts() != 2 {
+		t.Errorf("%d starts, not one for the schemas and one for the calls", in.starts())
 	}
 }
 

@@ -2,11 +2,13 @@ package providers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync/atomic"
 	"testing"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
@@ -49,7 +51,11 @@ func serve() {
 // box is a provider of protocol 6 on HashiCorp's library, with what the small real ones lack.
 type box struct{ tfprotov6.ProviderServer }
 
+// asked is set once box has given its schemas. As it does not call that optional, it answers nothing before.
+var asked atomic.Bool
+
 func (box) GetProviderSchema(context.Context, *tfprotov6.GetProviderSchemaRequest) (*tfprotov6.GetProviderSchemaResponse, error) {
+	asked.Store(true)
 	login := []*tfprotov6.SchemaAttribute{{Name: "user", Type: tftypes.String}, {Name: "key", Type: tftypes.String, Sensitive: true}}
 	nested := func(name string, nesting tfprotov6.SchemaObjectNestingMode) *tfprotov6.SchemaAttribute {
 		return &tfprotov6.SchemaAttribute{Name: name, NestedType: &tfprotov6.SchemaObject{Nesting: nesting, Attributes: login}}
@@ -73,24 +79,28 @@ func (box) GetProviderSchema(context.Context, *tfprotov6.GetProviderSchemaReques
 			},
 		}}},
 		DataSourceSchemas: map[string]*tfprotov6.Schema{"box_host": {Block: &tfprotov6.SchemaBlock{Attributes: login}}},
+		Functions:         boxFunctions(),
 	}, nil
 }
 
-func (box) GetFunctions(context.Context, *tfprotov6.GetFunctionsRequest) (*tfprotov6.GetFunctionsResponse, error) {
+func boxFunctions() map[string]*tfprotov6.Function {
 	text := []*tfprotov6.FunctionParameter{{Name: "text", Type: tftypes.String}}
 	open := &tfprotov6.FunctionReturn{Type: tftypes.DynamicPseudoType}
-	return &tfprotov6.GetFunctionsResponse{Functions: map[string]*tfprotov6.Function{
+	return map[string]*tfprotov6.Function{
 		"last":   {Parameters: text, VariadicParameter: &tfprotov6.FunctionParameter{Type: tftypes.DynamicPseudoType, AllowNullValue: true}, Return: open},
 		"refuse": {Parameters: text, Return: open},
 		"crash":  {Parameters: text, Return: open},
 		"hold":   {Parameters: text, Return: &tfprotov6.FunctionReturn{Type: tftypes.String}},
-	}}, nil
+	}
 }
 
 // held is a connection that closes when the provider ends.
 var held net.Conn
 
 func (box) CallFunction(_ context.Context, call *tfprotov6.CallFunctionRequest) (*tfprotov6.CallFunctionResponse, error) {
+	if !asked.Load() {
+		return nil, errors.New("not yet asked for schemas")
+	}
 	switch call.Name {
 	case "refuse":
 		return &tfprotov6.CallFunctionResponse{Error: &tfprotov6.FunctionError{Text: "not that one", FunctionArgument: new(int64(0))}}, nil

@@ -37,7 +37,7 @@ func (f *Folder) Schema(ctx context.Context, source, typeName string, isData boo
 	if err != nil {
 		return nil, err
 	}
-	all, err := p.schemas.get(func() (*wire.Schemas, error) { return p.loadSchemas(ctx) })
+	all, err := p.allSchemas(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +55,10 @@ func (f *Folder) Schema(ctx context.Context, source, typeName string, isData boo
 	return schema, nil
 }
 
+func (p *provider) allSchemas(ctx context.Context) (*wire.Schemas, error) {
+	return p.schemas.get(func() (*wire.Schemas, error) { return p.loadSchemas(ctx) })
+}
+
 func (p *provider) loadSchemas(ctx context.Context) (*wire.Schemas, error) {
 	path := p.cachePath()
 	if cached := readCache(path); cached != nil {
@@ -66,6 +70,9 @@ func (p *provider) loadSchemas(ctx context.Context) (*wire.Schemas, error) {
 	}
 	defer process.stop()
 	schemas, err := process.schemas(ctx)
+	if err == nil {
+		err = trim(schemas)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s did not give its schemas: %w", p, err)
 	}
@@ -75,7 +82,6 @@ func (p *provider) loadSchemas(ctx context.Context) (*wire.Schemas, error) {
 	return schemas, nil
 }
 
-// schemas returns them without what is never read, such as descriptions.
 func (p *process) schemas(ctx context.Context) (*wire.Schemas, error) {
 	method := "GetProviderSchema"
 	if p.protocol == 5 {
@@ -85,9 +91,13 @@ func (p *process) schemas(ctx context.Context) (*wire.Schemas, error) {
 	if err := p.call(ctx, method, &wire.Empty{}, all); err != nil {
 		return nil, err
 	}
-	if err := firstError(all.GetDiagnostics()); err != nil {
-		return nil, err
-	}
+	return all, firstError(all.GetDiagnostics())
+}
+
+// trim removes what is never read, such as descriptions.
+func trim(all *wire.Schemas) error {
+	all.Diagnostics = nil
+	all.ProtoReflect().SetUnknown(nil)
 	for _, group := range []map[string][]byte{all.GetResources(), all.GetDataSources()} {
 		for name, encoded := range group {
 			schema := &wire.Schema{}
@@ -96,11 +106,11 @@ func (p *process) schemas(ctx context.Context) (*wire.Schemas, error) {
 				group[name], err = proto.Marshal(schema)
 			}
 			if err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
-	return &wire.Schemas{Resources: all.GetResources(), DataSources: all.GetDataSources()}, nil
+	return nil
 }
 
 func decodeSchema(encoded []byte) (*Schema, error) {

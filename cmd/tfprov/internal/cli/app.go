@@ -62,6 +62,7 @@ func (a *app) start(ctx context.Context) error {
 		s.load.Paths = a.args
 	}
 	a.loader = hclspec.NewLoader(s.load)
+	defer a.loader.Close()
 	v := a.view()
 	switch wanted, known := process.WantsTraces(); {
 	case wanted:

@@ -167,12 +167,14 @@ func (*Empty) Descriptor() ([]byte, []int) {
 	return file_provider_proto_rawDescGZIP(), []int{0}
 }
 
-// Each value is an encoded Schema, so that only those in use are decoded.
+// Each resource and data source is an encoded Schema, so that only those in use are decoded.
 type Schemas struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Resources     map[string][]byte      `protobuf:"bytes,2,rep,name=resources,proto3" json:"resources,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	DataSources   map[string][]byte      `protobuf:"bytes,3,rep,name=data_sources,json=dataSources,proto3" json:"data_sources,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Diagnostics   []*Diagnostic          `protobuf:"bytes,4,rep,name=diagnostics,proto3" json:"diagnostics,omitempty"`
+	Capabilities  *Capabilities          `protobuf:"bytes,6,opt,name=capabilities,proto3" json:"capabilities,omitempty"`
+	Functions     map[string]*Function   `protobuf:"bytes,7,rep,name=functions,proto3" json:"functions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -228,6 +230,65 @@ func (x *Schemas) GetDiagnostics() []*Diagnostic {
 	return nil
 }
 
+func (x *Schemas) GetCapabilities() *Capabilities {
+	if x != nil {
+		return x.Capabilities
+	}
+	return nil
+}
+
+func (x *Schemas) GetFunctions() map[string]*Function {
+	if x != nil {
+		return x.Functions
+	}
+	return nil
+}
+
+type Capabilities struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The provider works without having been asked for its schemas since its start.
+	SchemasOptional bool `protobuf:"varint,2,opt,name=schemas_optional,json=schemasOptional,proto3" json:"schemas_optional,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Capabilities) Reset() {
+	*x = Capabilities{}
+	mi := &file_provider_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Capabilities) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Capabilities) ProtoMessage() {}
+
+func (x *Capabilities) ProtoReflect() protoreflect.Message {
+	mi := &file_provider_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Capabilities.ProtoReflect.Descriptor instead.
+func (*Capabilities) Descriptor() ([]byte, []int) {
+	return file_provider_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Capabilities) GetSchemasOptional() bool {
+	if x != nil {
+		return x.SchemasOptional
+	}
+	return false
+}
+
 type Schema struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Version       int64                  `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
@@ -238,7 +299,7 @@ type Schema struct {
 
 func (x *Schema) Reset() {
 	*x = Schema{}
-	mi := &file_provider_proto_msgTypes[2]
+	mi := &file_provider_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -250,7 +311,7 @@ func (x *Schema) String() string {
 func (*Schema) ProtoMessage() {}
 
 func (x *Schema) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[2]
+	mi := &file_provider_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -263,7 +324,7 @@ func (x *Schema) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Schema.ProtoReflect.Descriptor instead.
 func (*Schema) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{2}
+	return file_provider_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Schema) GetVersion() int64 {
@@ -290,7 +351,7 @@ type Block struct {
 
 func (x *Block) Reset() {
 	*x = Block{}
-	mi := &file_provider_proto_msgTypes[3]
+	mi := &file_provider_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -302,7 +363,7 @@ func (x *Block) String() string {
 func (*Block) ProtoMessage() {}
 
 func (x *Block) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[3]
+	mi := &file_provider_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -315,7 +376,7 @@ func (x *Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Block.ProtoReflect.Descriptor instead.
 func (*Block) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{3}
+	return file_provider_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Block) GetAttributes() []*Attribute {
@@ -346,7 +407,7 @@ type Attribute struct {
 
 func (x *Attribute) Reset() {
 	*x = Attribute{}
-	mi := &file_provider_proto_msgTypes[4]
+	mi := &file_provider_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -358,7 +419,7 @@ func (x *Attribute) String() string {
 func (*Attribute) ProtoMessage() {}
 
 func (x *Attribute) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[4]
+	mi := &file_provider_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -371,7 +432,7 @@ func (x *Attribute) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attribute.ProtoReflect.Descriptor instead.
 func (*Attribute) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{4}
+	return file_provider_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Attribute) GetName() string {
@@ -413,7 +474,7 @@ type NestedBlock struct {
 
 func (x *NestedBlock) Reset() {
 	*x = NestedBlock{}
-	mi := &file_provider_proto_msgTypes[5]
+	mi := &file_provider_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -425,7 +486,7 @@ func (x *NestedBlock) String() string {
 func (*NestedBlock) ProtoMessage() {}
 
 func (x *NestedBlock) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[5]
+	mi := &file_provider_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -438,7 +499,7 @@ func (x *NestedBlock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NestedBlock.ProtoReflect.Descriptor instead.
 func (*NestedBlock) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{5}
+	return file_provider_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *NestedBlock) GetName() string {
@@ -472,7 +533,7 @@ type NestedType struct {
 
 func (x *NestedType) Reset() {
 	*x = NestedType{}
-	mi := &file_provider_proto_msgTypes[6]
+	mi := &file_provider_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -484,7 +545,7 @@ func (x *NestedType) String() string {
 func (*NestedType) ProtoMessage() {}
 
 func (x *NestedType) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[6]
+	mi := &file_provider_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -497,7 +558,7 @@ func (x *NestedType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NestedType.ProtoReflect.Descriptor instead.
 func (*NestedType) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{6}
+	return file_provider_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *NestedType) GetAttributes() []*Attribute {
@@ -512,58 +573,6 @@ func (x *NestedType) GetNesting() Nesting {
 		return x.Nesting
 	}
 	return Nesting_UNSET
-}
-
-type Functions struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Functions     map[string]*Function   `protobuf:"bytes,1,rep,name=functions,proto3" json:"functions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Diagnostics   []*Diagnostic          `protobuf:"bytes,2,rep,name=diagnostics,proto3" json:"diagnostics,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Functions) Reset() {
-	*x = Functions{}
-	mi := &file_provider_proto_msgTypes[7]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Functions) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Functions) ProtoMessage() {}
-
-func (x *Functions) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[7]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Functions.ProtoReflect.Descriptor instead.
-func (*Functions) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{7}
-}
-
-func (x *Functions) GetFunctions() map[string]*Function {
-	if x != nil {
-		return x.Functions
-	}
-	return nil
-}
-
-func (x *Functions) GetDiagnostics() []*Diagnostic {
-	if x != nil {
-		return x.Diagnostics
-	}
-	return nil
 }
 
 type Function struct {
@@ -1004,17 +1013,24 @@ var File_provider_proto protoreflect.FileDescriptor
 const file_provider_proto_rawDesc = "" +
 	"\n" +
 	"\x0eprovider.proto\x12\x10tfprov.providers\"\a\n" +
-	"\x05Empty\"\xde\x02\n" +
+	"\x05Empty\"\xc4\x04\n" +
 	"\aSchemas\x12F\n" +
 	"\tresources\x18\x02 \x03(\v2(.tfprov.providers.Schemas.ResourcesEntryR\tresources\x12M\n" +
 	"\fdata_sources\x18\x03 \x03(\v2*.tfprov.providers.Schemas.DataSourcesEntryR\vdataSources\x12>\n" +
-	"\vdiagnostics\x18\x04 \x03(\v2\x1c.tfprov.providers.DiagnosticR\vdiagnostics\x1a<\n" +
+	"\vdiagnostics\x18\x04 \x03(\v2\x1c.tfprov.providers.DiagnosticR\vdiagnostics\x12B\n" +
+	"\fcapabilities\x18\x06 \x01(\v2\x1e.tfprov.providers.CapabilitiesR\fcapabilities\x12F\n" +
+	"\tfunctions\x18\a \x03(\v2(.tfprov.providers.Schemas.FunctionsEntryR\tfunctions\x1a<\n" +
 	"\x0eResourcesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a>\n" +
 	"\x10DataSourcesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"Q\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1aX\n" +
+	"\x0eFunctionsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
+	"\x05value\x18\x02 \x01(\v2\x1a.tfprov.providers.FunctionR\x05value:\x028\x01\"9\n" +
+	"\fCapabilities\x12)\n" +
+	"\x10schemas_optional\x18\x02 \x01(\bR\x0fschemasOptional\"Q\n" +
 	"\x06Schema\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x03R\aversion\x12-\n" +
 	"\x05block\x18\x02 \x01(\v2\x17.tfprov.providers.BlockR\x05block\"{\n" +
@@ -1039,13 +1055,7 @@ const file_provider_proto_rawDesc = "" +
 	"\n" +
 	"attributes\x18\x01 \x03(\v2\x1b.tfprov.providers.AttributeR\n" +
 	"attributes\x123\n" +
-	"\anesting\x18\x03 \x01(\x0e2\x19.tfprov.providers.NestingR\anesting\"\xef\x01\n" +
-	"\tFunctions\x12H\n" +
-	"\tfunctions\x18\x01 \x03(\v2*.tfprov.providers.Functions.FunctionsEntryR\tfunctions\x12>\n" +
-	"\vdiagnostics\x18\x02 \x03(\v2\x1c.tfprov.providers.DiagnosticR\vdiagnostics\x1aX\n" +
-	"\x0eFunctionsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
-	"\x05value\x18\x02 \x01(\v2\x1a.tfprov.providers.FunctionR\x05value:\x028\x01\"\xb2\x01\n" +
+	"\anesting\x18\x03 \x01(\x0e2\x19.tfprov.providers.NestingR\anesting\"\xb2\x01\n" +
 	"\bFunction\x12;\n" +
 	"\n" +
 	"parameters\x18\x01 \x03(\v2\x1b.tfprov.providers.ParameterR\n" +
@@ -1109,12 +1119,12 @@ var file_provider_proto_goTypes = []any{
 	(Diagnostic_Severity)(0), // 1: tfprov.providers.Diagnostic.Severity
 	(*Empty)(nil),            // 2: tfprov.providers.Empty
 	(*Schemas)(nil),          // 3: tfprov.providers.Schemas
-	(*Schema)(nil),           // 4: tfprov.providers.Schema
-	(*Block)(nil),            // 5: tfprov.providers.Block
-	(*Attribute)(nil),        // 6: tfprov.providers.Attribute
-	(*NestedBlock)(nil),      // 7: tfprov.providers.NestedBlock
-	(*NestedType)(nil),       // 8: tfprov.providers.NestedType
-	(*Functions)(nil),        // 9: tfprov.providers.Functions
+	(*Capabilities)(nil),     // 4: tfprov.providers.Capabilities
+	(*Schema)(nil),           // 5: tfprov.providers.Schema
+	(*Block)(nil),            // 6: tfprov.providers.Block
+	(*Attribute)(nil),        // 7: tfprov.providers.Attribute
+	(*NestedBlock)(nil),      // 8: tfprov.providers.NestedBlock
+	(*NestedType)(nil),       // 9: tfprov.providers.NestedType
 	(*Function)(nil),         // 10: tfprov.providers.Function
 	(*Parameter)(nil),        // 11: tfprov.providers.Parameter
 	(*Result)(nil),           // 12: tfprov.providers.Result
@@ -1124,23 +1134,23 @@ var file_provider_proto_goTypes = []any{
 	(*Diagnostic)(nil),       // 16: tfprov.providers.Diagnostic
 	nil,                      // 17: tfprov.providers.Schemas.ResourcesEntry
 	nil,                      // 18: tfprov.providers.Schemas.DataSourcesEntry
-	nil,                      // 19: tfprov.providers.Functions.FunctionsEntry
+	nil,                      // 19: tfprov.providers.Schemas.FunctionsEntry
 	(*Answer_Failure)(nil),   // 20: tfprov.providers.Answer.Failure
 }
 var file_provider_proto_depIdxs = []int32{
 	17, // 0: tfprov.providers.Schemas.resources:type_name -> tfprov.providers.Schemas.ResourcesEntry
 	18, // 1: tfprov.providers.Schemas.data_sources:type_name -> tfprov.providers.Schemas.DataSourcesEntry
 	16, // 2: tfprov.providers.Schemas.diagnostics:type_name -> tfprov.providers.Diagnostic
-	5,  // 3: tfprov.providers.Schema.block:type_name -> tfprov.providers.Block
-	6,  // 4: tfprov.providers.Block.attributes:type_name -> tfprov.providers.Attribute
-	7,  // 5: tfprov.providers.Block.blocks:type_name -> tfprov.providers.NestedBlock
-	8,  // 6: tfprov.providers.Attribute.nested_type:type_name -> tfprov.providers.NestedType
-	5,  // 7: tfprov.providers.NestedBlock.block:type_name -> tfprov.providers.Block
-	0,  // 8: tfprov.providers.NestedBlock.nesting:type_name -> tfprov.providers.Nesting
-	6,  // 9: tfprov.providers.NestedType.attributes:type_name -> tfprov.providers.Attribute
-	0,  // 10: tfprov.providers.NestedType.nesting:type_name -> tfprov.providers.Nesting
-	19, // 11: tfprov.providers.Functions.functions:type_name -> tfprov.providers.Functions.FunctionsEntry
-	16, // 12: tfprov.providers.Functions.diagnostics:type_name -> tfprov.providers.Diagnostic
+	4,  // 3: tfprov.providers.Schemas.capabilities:type_name -> tfprov.providers.Capabilities
+	19, // 4: tfprov.providers.Schemas.functions:type_name -> tfprov.providers.Schemas.FunctionsEntry
+	6,  // 5: tfprov.providers.Schema.block:type_name -> tfprov.providers.Block
+	7,  // 6: tfprov.providers.Block.attributes:type_name -> tfprov.providers.Attribute
+	8,  // 7: tfprov.providers.Block.blocks:type_name -> tfprov.providers.NestedBlock
+	9,  // 8: tfprov.providers.Attribute.nested_type:type_name -> tfprov.providers.NestedType
+	6,  // 9: tfprov.providers.NestedBlock.block:type_name -> tfprov.providers.Block
+	0,  // 10: tfprov.providers.NestedBlock.nesting:type_name -> tfprov.providers.Nesting
+	7,  // 11: tfprov.providers.NestedType.attributes:type_name -> tfprov.providers.Attribute
+	0,  // 12: tfprov.providers.NestedType.nesting:type_name -> tfprov.providers.Nesting
 	11, // 13: tfprov.providers.Function.parameters:type_name -> tfprov.providers.Parameter
 	11, // 14: tfprov.providers.Function.variadic:type_name -> tfprov.providers.Parameter
 	12, // 15: tfprov.providers.Function.result:type_name -> tfprov.providers.Result
@@ -1148,7 +1158,7 @@ var file_provider_proto_depIdxs = []int32{
 	15, // 17: tfprov.providers.Answer.result:type_name -> tfprov.providers.Value
 	20, // 18: tfprov.providers.Answer.failure:type_name -> tfprov.providers.Answer.Failure
 	1,  // 19: tfprov.providers.Diagnostic.severity:type_name -> tfprov.providers.Diagnostic.Severity
-	10, // 20: tfprov.providers.Functions.FunctionsEntry.value:type_name -> tfprov.providers.Function
+	10, // 20: tfprov.providers.Schemas.FunctionsEntry.value:type_name -> tfprov.providers.Function
 	21, // [21:21] is the sub-list for method output_type
 	21, // [21:21] is the sub-list for method input_type
 	21, // [21:21] is the sub-list for extension type_name
