@@ -35,8 +35,14 @@ func (c *choice) value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	}
 	effects := c.effects()
 	syntax := c.syntax
-	syntax.TrueResult, _ = evaluated(syntax.TrueResult, ctx)
-	syntax.FalseResult, _ = evaluated(syntax.FalseResult, ctx)
+	var whenTrue, whenFalse cty.Value
+	syntax.TrueResult, whenTrue = evaluated(syntax.TrueResult, ctx)
+	syntax.FalseResult, whenFalse = evaluated(syntax.FalseResult, ctx)
+	if whenFalse.RawEquals(cty.EmptyTupleVal) {
+		syntax.TrueResult = gatheredAs(cty.List(cty.DynamicPseudoType), syntax.TrueResult)
+	} else if whenTrue.RawEquals(cty.EmptyTupleVal) {
+		syntax.FalseResult = gatheredAs(cty.List(cty.DynamicPseudoType), syntax.FalseResult)
+	}
 	if !c.repeatable(effects) {
 		return syntax.Value(ctx)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
 )
 
 // Evaluate is expr.Value. As there, a nil context takes JSON strings literally.
@@ -41,11 +42,17 @@ type custom struct {
 
 func (c *custom) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) { return c.value(ctx) }
 
+// UnwrapExpression lets a type, as in a call of convert, be read as it is written.
+func (c *custom) UnwrapExpression() hcl.Expression { return c.Expression }
+
+// visible keeps a bare reference in a custom node from being missed by a walk.
+func visible(expr hclsyntax.Expression) hclsyntax.Expression {
+	return &hclsyntax.ParenthesesExpr{Expression: expr, SrcRange: expr.Range()}
+}
+
 // settled stands for a node that has been evaluated.
 func settled(expr hclsyntax.Expression, value cty.Value, diags hcl.Diagnostics) hclsyntax.Expression {
-	// Without the brackets, a walk would not see a bare reference.
-	visible := &hclsyntax.ParenthesesExpr{Expression: expr, SrcRange: expr.Range()}
-	return &custom{visible, func(*hcl.EvalContext) (cty.Value, hcl.Diagnostics) { return value, diags }}
+	return &custom{visible(expr), func(*hcl.EvalContext) (cty.Value, hcl.Diagnostics) { return value, diags }}
 }
 
 // evaluated returns a [settled] node, and its value, which is [cty.NilVal] if
@@ -68,10 +75,19 @@ func announced(op hclsyntax.Expression) hclsyntax.Expression {
 }
 
 func announce(value cty.Value, ctx *hcl.EvalContext) {
-	for ; ctx != nil && value.IsMarked(); ctx = ctx.Parent() {
-		if sensitive, ok := ctx.Functions["sensitive"]; ok {
-			_, _ = sensitive.Call([]cty.Value{value}) // It takes any value.
-			return
+	if !value.IsMarked() {
+		return
+	}
+	if sensitive, ok := findFunction("sensitive", ctx); ok {
+		_, _ = sensitive.Call([]cty.Value{value}) // It takes any value.
+	}
+}
+
+func findFunction(name string, ctx *hcl.EvalContext) (function.Function, bool) {
+	for ; ctx != nil; ctx = ctx.Parent() {
+		if fn, ok := ctx.Functions[name]; ok {
+			return fn, true
 		}
 	}
+	return function.Function{}, false
 }

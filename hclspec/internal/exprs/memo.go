@@ -116,7 +116,7 @@ type remembered struct {
 	loop *loop
 }
 
-// UnwrapExpression lets a type, as in a call of convert, be read as it is written.
+// UnwrapExpression is as for a [custom] node.
 func (r *remembered) UnwrapExpression() hcl.Expression { return r.Expression }
 
 func (r *remembered) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {

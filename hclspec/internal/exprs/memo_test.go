@@ -132,7 +132,7 @@ var grammar = map[string][]string{
 		`names`, `web[*].name`, `web[*].pw`, `hidden`, `web`, `set`, `mixed`, `partial`, `each.list`, `[]`, `keys(<M>)`, `values(<M>)`,
 		`[<T>, <T>]`, `concat(<L>, <L>)`, `[for v in <L> : <T>]`, `[for v in web : v.name if v.zone == <T>]`, `[for each in <L> : <T>]`,
 		`[for names, v in <M> : [names, <A>] if <B>]`, `(<B> ? <L> : <L>)`, `(<L>)[*].name`, `[<M>, <M>][*][<T>]`, `nonsensitive(<L>)`,
-		`convert(<L>, list(string))`, `split("-", <T>)`,
+		`convert(<L>, list(string))`, `split("-", <T>)`, `(<A> ? <L> : [])`, `(<B> ? [] : <L>)`,
 	},
 	"M": {
 		`zones`, `byname`, `vault`, `{}`, `{ each = <T>, (<T>) = <A> }`, `merge(<M>, <M>)`, `{ for v in <L> : v => <T> }`,

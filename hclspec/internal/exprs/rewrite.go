@@ -117,10 +117,10 @@ func (e *evaluation) call(call hclsyntax.FunctionCallExpr) hclsyntax.Expression 
 		call.Args[i] = arg.Expression
 	}
 	typeSought(&call)
-	if e.Memo != nil {
+	if e.Memo != nil && isSearch(&call) {
 		return e.searching(&call, args)
 	}
-	return &call
+	return gathering(&call)
 }
 
 func (e *evaluation) operation(op hclsyntax.BinaryOpExpr) hclsyntax.Expression {

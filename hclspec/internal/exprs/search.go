@@ -37,13 +37,13 @@ var excerpts = map[string]func(search) (excerpt, bool){
 	"index":    search.index,
 }
 
+func isSearch(call *hclsyntax.FunctionCallExpr) bool {
+	name, args := plainName(call.Name), len(call.Args)
+	return excerpts[name] != nil && !call.ExpandFinal && (args == 2 || args == 3 && name == "lookup")
+}
+
 func (e *evaluation) searching(call *hclsyntax.FunctionCallExpr, args []part) hclsyntax.Expression {
-	name := plainName(call.Name)
-	cut := excerpts[name]
-	wellFormed := !call.ExpandFinal && (len(args) == 2 || len(args) == 3 && name == "lookup")
-	if cut == nil || !wellFormed {
-		return call
-	}
+	cut := excerpts[plainName(call.Name)]
 	return &custom{call, func(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		short := *call
 		short.Args = slices.Clone(call.Args)

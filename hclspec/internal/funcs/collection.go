@@ -84,6 +84,22 @@ func coalesce(args []cty.Value) (cty.Value, error) {
 	return cty.NilVal, safef(0, "every argument is null or an empty string")
 }
 
+// distinct is cty's, except that it does not compare each string with every other.
+func distinct(args []cty.Value) (cty.Value, error) {
+	list, marks := args[0].UnmarkDeep()
+	if !list.Type().Equals(cty.List(cty.String)) || !list.IsWhollyKnown() || list.IsNull() || list.LengthInt() == 0 {
+		return stdlib.DistinctFunc.Call(args)
+	}
+	var kept []cty.Value
+	seen := map[cty.Value]bool{}
+	for _, v := range list.Elements() {
+		if !seen[v] {
+			kept, seen[v] = append(kept, v), true
+		}
+	}
+	return cty.ListVal(kept).WithMarks(marks), nil
+}
+
 func index(args []cty.Value) (cty.Value, error) {
 	if ty := args[0].Type(); !ty.IsListType() && !ty.IsTupleType() {
 		return cty.NilVal, safef(0, "a list or tuple is required")

@@ -12,6 +12,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"tfprov/hclspec/internal/exprs"
 )
 
 func conversions() table {
@@ -38,7 +40,7 @@ func conversions() table {
 
 func to(ty cty.Type) function.Function {
 	return define(cty.DynamicPseudoType, func(args []cty.Value) (cty.Value, error) {
-		v, err := convert.Convert(args[0], ty)
+		v, err := Convert(args[0], ty, nil)
 		switch {
 		case err == nil:
 			return v, nil
@@ -94,7 +96,7 @@ func Convert(v cty.Value, ty cty.Type, defaults *typeexpr.Defaults) (cty.Value, 
 	if defaults != nil && !v.IsNull() {
 		v = defaults.Apply(v)
 	}
-	return convert.Convert(v, ty)
+	return convert.Convert(exprs.Gather(v, ty), ty)
 }
 
 // try evaluates each choice once. HCL's own evaluates them twice, which doubles

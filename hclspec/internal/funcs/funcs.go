@@ -84,7 +84,7 @@ func library() table {
 		"concat":          stdlib.ConcatFunc,
 		"contains":        guarded(stdlib.ContainsFunc, checkSought),
 		"csvdecode":       stdlib.CSVDecodeFunc,
-		"distinct":        stdlib.DistinctFunc,
+		"distinct":        Around(stdlib.DistinctFunc, distinct),
 		"element":         stdlib.ElementFunc,
 		"flatten":         stdlib.FlattenFunc,
 		"floor":           stdlib.FloorFunc,

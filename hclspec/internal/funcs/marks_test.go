@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function/stdlib"
 )
 
 func TestHookSeesDerivedSecrets(t *testing.T) {
@@ -117,5 +118,17 @@ func TestErrorsQuoteNoSecret(t *testing.T) {
 	}
 	if failures < 500 {
 		t.Errorf("only %d errors were examined", failures)
+	}
+}
+
+func TestDistinctIsCtys(t *testing.T) {
+	ours, theirs := Table(Options{}), Table(Options{})
+	theirs["distinct"] = stdlib.DistinctFunc
+	for _, list := range []string{`[]`, `["b", "a", "b"]`, `["a", null, "a", null]`, `["a", sensitive("a"), "b"]`, `sensitive(["a", "a"])`, `[1, 1.0, 2]`, `["a", u]`} {
+		vars := values{"u": cty.UnknownVal(cty.String)}
+		got, diags := evaluate(ours, "distinct("+list+")", vars)
+		if want, _ := evaluate(theirs, "distinct("+list+")", vars); diags.HasErrors() || !got.RawEquals(want) {
+			t.Errorf("distinct(%s) = %#v, %v; want %#v", list, got, diags, want)
+		}
 	}
 }
