@@ -65,7 +65,7 @@ func (r *run) newInstance(p *plan.Instance) *instance {
 	reporter := report.New(r.reports, p.Address)
 	j := journal.New(journal.Config{
 		Instance: p, Destroy: r.plan.Destroy, Adopt: r.opts.RecordOnly, ReadOnly: r.readOnly, ReliesOnRecord: r.opts.reliesOnRecord(p),
-		Fingerprints: r.fingerprints, Captured: r.captures.get, Report: reporter,
+		Fingerprints: r.fingerprints, Captured: r.captures.get, Report: reporter, LocalDir: r.opts.RecordDir,
 	})
 	sessions := session.Config{
 		Connect: r.connector.Connect, Log: r.log.With("instance", p.Address), Interrupt: r.reports.Interrupt, RebootedByRun: r.gate.Rebooted,

@@ -26,6 +26,9 @@ type Options struct {
 	NoRecord bool
 	// RecordOnly marks the instances as done, and runs no step.
 	RecordOnly bool
+	// RecordDir is the folder whose .tfprov holds the records of instances that
+	// have no host. Empty means the working directory.
+	RecordDir string
 	// Force runs steps whatever their once and on_change say.
 	Force bool
 	// Diff makes [Preview] compare each upload with its host.

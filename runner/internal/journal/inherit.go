@@ -101,7 +101,7 @@ func (j *Journal) inheritFormer(ctx context.Context) {
 		return
 	}
 	former := &Place{}
-	former.see(transport.Facts{Record: record.ReadLocal(j.Name())})
+	former.see(transport.Facts{Record: record.ReadLocal(j.config.LocalDir, j.Name())})
 	if copied := former.found.Remembered(); copied != nil {
 		j.inheritMarks(ctx, former, copied, true)
 		j.inheritDebts(former, copied)
@@ -112,7 +112,7 @@ func (j *Journal) inheritFormer(ctx context.Context) {
 // dropFormer removes that record once the first host has what lasts of it, or it would speak for that host's successors too.
 func (j *Journal) dropFormer() {
 	if j.hasFormer && j.origin != nil && j.origin.settled {
-		record.RemoveLocal(j.Name())
+		record.RemoveLocal(j.config.LocalDir, j.Name())
 	}
 }
 

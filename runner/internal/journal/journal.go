@@ -25,6 +25,8 @@ type Config struct {
 	Adopt bool
 	// ReliesOnRecord is set if some step's turn depends on what earlier runs have done.
 	ReliesOnRecord bool
+	// LocalDir is the folder for the record of an instance that has no host.
+	LocalDir string
 	// ReadOnly keeps the journal from ever writing.
 	ReadOnly     bool
 	Fingerprints *record.Fingerprinter
@@ -113,13 +115,13 @@ func (j *Journal) Foresee(i int, step *plan.Step) {
 	}
 }
 
-// OpenLocal makes the working directory the record's place, and locks it there
+// OpenLocal makes [Config.LocalDir] the record's place, and locks it there
 // unless the journal is read-only. It fails only with [record.ErrLocked].
 func (j *Journal) OpenLocal() error {
-	nothingToKeep := len(j.subjects) == 0 && record.ReadLocal(j.Name()) == nil
+	nothingToKeep := len(j.subjects) == 0 && record.ReadLocal(j.config.LocalDir, j.Name()) == nil
 	if !j.config.ReadOnly && !nothingToKeep {
 		var err error
-		j.local, err = record.OpenLocal(j.Name())
+		j.local, err = record.OpenLocal(j.config.LocalDir, j.Name())
 		if errors.Is(err, record.ErrLocked) {
 			return err
 		}
@@ -128,7 +130,7 @@ func (j *Journal) OpenLocal() error {
 		}
 	}
 	here := &Place{}
-	here.see(transport.Facts{Record: record.ReadLocal(j.Name())})
+	here.see(transport.Facts{Record: record.ReadLocal(j.config.LocalDir, j.Name())})
 	j.places, j.origin = append([]*Place{here}, j.places...), here
 	return nil
 }

@@ -13,27 +13,29 @@ const localDir = ".tfprov"
 // ErrLocked means that another run holds a local record.
 var ErrLocked = errors.New("another tfprov run is at work on this instance")
 
-// ReadLocal returns a record in the working directory, or nil if there is none.
-func ReadLocal(name string) []byte {
-	data, _ := os.ReadFile(filepath.Join(localDir, name))
+// ReadLocal returns a record of the folder dir, or nil if there is none. Here
+// and below, an empty dir is the working directory.
+func ReadLocal(dir, name string) []byte {
+	data, _ := os.ReadFile(filepath.Join(dir, localDir, name))
 	return data
 }
 
-// RemoveLocal removes a record from the working directory, if it can.
-func RemoveLocal(name string) { _ = os.Remove(filepath.Join(localDir, name)) }
+// RemoveLocal removes a record of the folder dir, if it can.
+func RemoveLocal(dir, name string) { _ = os.Remove(filepath.Join(dir, localDir, name)) }
 
-// Local is a locked record in the working directory.
+// Local is a locked record on this machine.
 type Local struct {
 	path string
 	lock *os.File
 }
 
 // OpenLocal locks a record until Close, or until the process ends.
-func OpenLocal(name string) (*Local, error) {
-	if err := os.Mkdir(localDir, 0o700); err == nil {
-		_ = os.WriteFile(filepath.Join(localDir, ".gitignore"), []byte("*\n"), 0o600)
+func OpenLocal(dir, name string) (*Local, error) {
+	dir = filepath.Join(dir, localDir)
+	if err := os.Mkdir(dir, 0o700); err == nil {
+		_ = os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o600)
 	}
-	path := filepath.Join(localDir, name)
+	path := filepath.Join(dir, name)
 	lock, err := os.OpenFile(path+".lock", os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, err

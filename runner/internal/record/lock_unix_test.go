@@ -11,7 +11,7 @@ import (
 
 func TestCloseUnlocksWhileAForkHoldsTheFile(t *testing.T) {
 	t.Chdir(t.TempDir())
-	first, err := OpenLocal("web.json")
+	first, err := OpenLocal("", "web.json")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -21,11 +21,11 @@ func TestCloseUnlocksWhileAForkHoldsTheFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = unix.Close(inherited) }()
-	if _, err := OpenLocal("web.json"); !errors.Is(err, ErrLocked) {
+	if _, err := OpenLocal("", "web.json"); !errors.Is(err, ErrLocked) {
 		t.Fatalf("before Close: got %v, want %v", err, ErrLocked)
 	}
 	first.Close()
-	second, err := OpenLocal("web.json")
+	second, err := OpenLocal("", "web.json")
 	if err != nil {
 		t.Fatalf("after Close: %v", err)
 	}
