@@ -75,6 +75,10 @@ func settingText(value cty.Value, declared cty.Type) (text string, fits bool) {
 		text = converted.AsString()
 	default:
 		text = string(hclwrite.TokensForValue(value).Bytes())
+		// Not all that is written can be read, as with a first key named "for".
+		if read, _ := (Assignment{text: text}).Value(declared); !read.RawEquals(value) {
+			return "", false
+		}
 	}
 	return text, len(text) <= maxSetting && !strings.Contains(text, "\x00")
 }

@@ -80,6 +80,7 @@ func (s *Sources) planName() string {
 }
 
 func (s *Sources) readPlan() (*Plan, error) {
+	s.PlanPath = s.savedFile(s.PlanPath)
 	raw, err := s.planBytes()
 	if err != nil {
 		return nil, err

@@ -158,8 +158,8 @@ func (t *Terraform) runWithVariables(ctx context.Context, program choice, args [
 }
 
 // command puts a call together. varFileFlag may be empty.
-func (t *Terraform) command(program choice, args, variables []string, varFileFlag string) call {
-	c := call{name: callName(program.path, args), path: program.path, args: args, environ: slices.Concat(t.cleanEnviron(), variables)}
+func (t *Terraform) command(program choice, args, settings []string, varFileFlag string) call {
+	c := call{name: callName(program.path, args), path: program.path, args: args, environ: slices.Concat(t.cleanEnviron(), settings)}
 	if varFileFlag != "" {
 		words := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") })
 		if words < 0 {
@@ -181,9 +181,13 @@ func (t *Terraform) cleanEnviron() []string {
 		environ = os.Environ()
 	}
 	return slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {
-		return slices.ContainsFunc(disturbing, func(prefix string) bool { return strings.HasPrefix(strings.ToUpper(entry), prefix) })
+		starts := func(prefix string) bool { return strings.HasPrefix(strings.ToUpper(entry), strings.ToUpper(prefix)) }
+		return slices.ContainsFunc(disturbing, starts) && !starts(initArguments+"=")
 	})
 }
+
+// initArguments may name the backend for an init that Terragrunt runs.
+const initArguments = "TF_CLI_ARGS_init"
 
 var disturbing = []string{"TF_CLI_ARGS", "TF_LOG", "TG_LOG_", "TG_ALL=", "TG_GRAPH=", "TG_SOURCE_UPDATE=", "TG_BACKEND_BOOTSTRAP="}
 

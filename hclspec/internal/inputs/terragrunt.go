@@ -3,6 +3,7 @@ package inputs
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -80,17 +81,24 @@ func (t *Terraform) locate() download {
 	if rendered.err != nil {
 		return download{err: rendered.err}
 	}
-	// What info names is the default, even where the configuration names another.
-	program := cmp.Or(t.wrappedProgram(), rendered.config.Program, info.Program)
-
-	// Only a command makes Terragrunt write the files of generate blocks.
-	generate := t.terragruntCall("exec", "--in-download-dir", "--", program, "-version")
-	generate.name = callName(generate.path, []string{"exec"})
-	generate.environ = append(generate.environ, "TG_NO_AUTO_INIT=true")
-	if _, _, err := t.start(t.Context, generate); err != nil {
+	if err := t.generate(); err != nil {
 		return download{err: err}
 	}
+	// What info names is the default, even where the configuration names another.
+	program := cmp.Or(t.wrappedProgram(), rendered.config.Program, info.Program)
+	if rendered.config.Terraform.Source != "" && !isDownloadFolder(info.Dir) {
+		return download{err: errors.New(`"terragrunt info print" names no download folder, though the unit has a source; run it to see why`)}
+	}
 	return download{dir: info.Dir, program: toolOf(program), config: rendered.config}
+}
+
+// generate has Terragrunt write the files of generate blocks, which it does only
+// for a command of Terraform's other than "version". This one reads nothing. It
+// also fails where info and render go on, as for a dependency with only mock outputs.
+func (t *Terraform) generate() error {
+	c := t.command(t.choice(), []string{"metadata", "-version"}, []string{"TG_NO_AUTO_INIT=true"}, "")
+	_, _, err := t.start(t.Context, c)
+	return err
 }
 
 func (t *Terraform) render() rendering {
@@ -110,7 +118,8 @@ func (t *Terraform) askTerragrunt(into any, args ...string) (message string, err
 	if err := t.choice().err; err != nil {
 		return "", err
 	}
-	c := t.terragruntCall(args...)
+	path := t.choice().path
+	c := call{name: callName(path, args), path: path, args: args, environ: append(t.cleanEnviron(), terragruntLogLevel)}
 	printed, message, err := t.start(t.Context, c)
 	if err != nil {
 		return "", err
@@ -120,11 +129,6 @@ func (t *Terraform) askTerragrunt(into any, args ...string) (message string, err
 		return "", fmt.Errorf("what %s printed is not the JSON that Terragrunt 1.0 gives; check its version, and what its hooks print", c.name)
 	}
 	return message, nil
-}
-
-func (t *Terraform) terragruntCall(args ...string) call {
-	path := t.choice().path
-	return call{name: callName(path, args), path: path, args: args, environ: append(t.cleanEnviron(), terragruntLogLevel)}
 }
 
 // terragruntLogLevel keeps an error from being buried under what init prints.
@@ -141,7 +145,8 @@ func (t *Terraform) throughTerragrunt(c call, varFileFlag string) call {
 		c.environ = append(c.environ, "TG_TF_PATH="+program)
 	}
 	if varFileFlag != "" {
-		c.environ = append(c.environ, "TF_CLI_ARGS_init='"+strings.ReplaceAll(varFileFlag, "'", `'\''`)+"'")
+		quoted := "'" + strings.ReplaceAll(varFileFlag, "'", `'\''`) + "'"
+		c.environ = append(c.environ, initArguments+"="+t.Getenv(initArguments)+" "+quoted)
 	}
 	return c
 }
@@ -186,6 +191,15 @@ func (t *Terraform) mayHaveWorkspace() (found bool) {
 	return found
 }
 
+// savedFile returns the place of a file that Terraform may have written.
+// "terragrunt plan -out=NAME" leaves it in the download folder.
+func (t *Terraform) savedFile(path string) string {
+	if t.download() == nil || path == "-" || exists(path) || !exists(t.Path(path)) {
+		return path
+	}
+	return t.Path(path)
+}
+
 // EnterDownloadFolder gives this process the working directory and the
 // environment in which Terragrunt runs an apply. It returns the absolute path
 // of the unit that it left, or "" if Terragrunt has no part. Dir must be empty.
@@ -200,6 +214,9 @@ func (s *Sources) EnterDownloadFolder() (left string, err error) {
 	}
 	if left, err = os.Getwd(); err != nil {
 		return "", err
+	}
+	if s.PlanPath != "" {
+		s.PlanPath = t.savedFile(s.PlanPath)
 	}
 	for _, path := range []*string{&s.OutputsPath, &s.StatePath, &s.PlanPath} {
 		if *path != "" && *path != "-" {

@@ -20,6 +20,7 @@ type unitConfig struct {
 	Program   string `json:"terraform_binary"`
 	Inputs    map[string]json.RawMessage
 	Terraform struct {
+		Source string
 		// Extras come by name, so the order in which they were written is lost.
 		Extras map[string]extraArguments `json:"extra_arguments"`
 	}

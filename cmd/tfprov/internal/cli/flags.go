@@ -83,7 +83,7 @@ var (
 	outputsFlag   = textFlag("outputs", "FILE", "Read saved outputs; - is standard input", func(s *settings, v string) { s.load.Outputs = v })
 	stateFlag     = textFlag("state", "FILE", "Read a saved state; - is standard input", func(s *settings, v string) { s.load.State = v })
 	tfplanFlag    = textFlag("tfplan", "FILE", "Look past this saved Terraform plan, or with -destroy take what it removes", func(s *settings, v string) { s.load.TFPlan = v })
-	terraformFlag = textFlag("terraform", "PROGRAM", "Call this in place of terraform or tofu", func(s *settings, v string) { s.load.Terraform = v })
+	terraformFlag = textFlag("terraform", "PROGRAM", "Call this, and not the folder's terraform, tofu or terragrunt", func(s *settings, v string) { s.load.Terraform = v })
 
 	targetFlag = textFlag("target", "ADDRESS", "Select a target or an instance; may be repeated", func(s *settings, v string) {
 		s.load.Targets = append(s.load.Targets, v)
