@@ -55,7 +55,7 @@ func (l *Loader) openConsole() *console {
 	if cfg == nil {
 		return &console{diags: diags}
 	}
-	e, more := l.evaluator(eval.Options{Config: cfg})
+	e, more := l.evaluator(eval.Options{Config: cfg, Source: eval.FromState(l.sources)})
 	_, cycles := cfg.Order(false)
 	if diags = diags.Extend(more).Extend(cycles); diags.HasErrors() {
 		return &console{diags: diags}

@@ -21,6 +21,7 @@ import (
 	"tfprov/hclspec/internal/schema"
 	"tfprov/hclspec/internal/sensitive"
 	"tfprov/hclspec/internal/textfile"
+	"tfprov/hclspec/internal/tfmodule"
 	"tfprov/hclspec/plan"
 	"tfprov/hclspec/secret"
 )
@@ -81,12 +82,13 @@ func (l *Loader) Plan(ctx context.Context) (*plan.Plan, hcl.Diagnostics) {
 	if cfg == nil {
 		return nil, l.present(diags)
 	}
-	e, more := l.evaluator(eval.Options{Config: cfg})
+	source := eval.FromState(l.sources)
+	e, more := l.evaluator(eval.Options{Config: cfg, Source: source})
 	if diags = append(diags, more...); more.HasErrors() {
 		return nil, l.present(diags)
 	}
 	targets, more := l.planner(e).Plan()
-	return l.finish(e, targets, warnIfIdle(cfg, slices.Concat(diags, more)))
+	return l.finish(e, source, targets, warnIfIdle(cfg, slices.Concat(diags, more)))
 }
 
 // Validate checks the files without Terraform, values or hosts.
@@ -95,7 +97,7 @@ func (l *Loader) Validate() hcl.Diagnostics {
 	if cfg == nil {
 		return l.present(diags)
 	}
-	e, more := l.evaluator(eval.Options{Config: cfg, Checking: true})
+	e, more := l.evaluator(eval.Options{Config: cfg, Source: &eval.Unknowns{}})
 	return l.present(warnIfIdle(cfg, slices.Concat(diags, more, l.planner(e).Validate())))
 }
 
@@ -116,7 +118,8 @@ func (l *Loader) evaluator(opts eval.Options) (*eval.Evaluator, hcl.Diagnostics)
 	if opts.Config == nil {
 		opts.Config = config.New()
 	}
-	opts.Parser, opts.Tracker, opts.Sources, opts.Cwd = l.parser, l.tracker, l.sources, l.opts.Cwd
+	opts.Root, opts.Workspace = tfmodule.Open(l.sources.Terraform, l.parser), l.sources.Workspace()
+	opts.Parser, opts.Tracker, opts.Cwd = l.parser, l.tracker, l.opts.Cwd
 	return eval.New(opts), slices.Concat(diags, l.opts.check())
 }
 
@@ -131,10 +134,10 @@ func (l *Loader) planner(e *eval.Evaluator) *planner.Planner {
 	})
 }
 
-func (l *Loader) finish(e *eval.Evaluator, targets []*plan.Target, diags hcl.Diagnostics) (*plan.Plan, hcl.Diagnostics) {
+func (l *Loader) finish(e *eval.Evaluator, source *eval.Stored, targets []*plan.Target, diags hcl.Diagnostics) (*plan.Plan, hcl.Diagnostics) {
 	l.rootVariables = nil
-	for _, used := range e.Root.UsedVariables() {
-		l.rootVariables = append(l.rootVariables, VariableSource{used.Name, used.Origin})
+	for _, name := range slices.Sorted(maps.Keys(source.Origins())) {
+		l.rootVariables = append(l.rootVariables, VariableSource{name, source.Origins()[name]})
 	}
 	if diags = l.present(append(diags, e.UnusedFlags()...)); diags.HasErrors() {
 		return nil, diags

@@ -15,20 +15,22 @@ import (
 // the addressed modules, have in their .tf files.
 func (l *Loader) Rerun(ctx context.Context, addresses []string) (*plan.Plan, hcl.Diagnostics) {
 	l.sources.Context = ctx
-	e, diags := l.evaluator(eval.Options{TerraformRules: true})
+	source := eval.FromState(l.sources)
+	e, diags := l.evaluator(eval.Options{Source: source, TerraformRules: true})
 	if diags.HasErrors() {
 		return nil, l.present(diags)
 	}
-	resources, unresolved := e.Root.Resolve(addresses)
+	resources, unresolved := source.Resolve(addresses)
 	targets, more := l.planner(e).Rerun(resources)
-	return l.finish(e, targets, slices.Concat(diags, unresolved, more))
+	return l.finish(e, source, targets, slices.Concat(diags, unresolved, more))
 }
 
 // ListRerunnable returns what [Loader.Rerun] can run, in dependency order.
 func (l *Loader) ListRerunnable(ctx context.Context) ([]Rerunnable, hcl.Diagnostics) {
 	l.sources.Context = ctx
-	e, diags := l.evaluator(eval.Options{TerraformRules: true})
-	resources, more := e.Root.List()
+	source := eval.FromState(l.sources)
+	_, diags := l.evaluator(eval.Options{Source: source, TerraformRules: true})
+	resources, more := source.List()
 
 	var list []Rerunnable
 	for _, r := range resources {
@@ -42,7 +44,7 @@ func (l *Loader) ListRerunnable(ctx context.Context) ([]Rerunnable, hcl.Diagnost
 		}
 		for _, in := range r.Instances {
 			if len(kinds) > 0 {
-				list = append(list, Rerunnable{Address: in.Address, Steps: kinds})
+				list = append(list, Rerunnable{Address: in.Address(), Steps: kinds})
 			}
 		}
 	}

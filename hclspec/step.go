@@ -22,7 +22,7 @@ func StepType(kind plan.Kind) cty.Type { return schema.StepType(kind) }
 // The Filename of a diagnostic's Subject names the argument, as in "inline" or
 // "reconnect.port". Its Detail begins with where the .tf files seem to have that.
 func (l *Loader) ValidateStep(kind plan.Kind, step cty.Value) hcl.Diagnostics {
-	e, diags := l.evaluator(eval.Options{TerraformRules: true, Checking: true})
+	e, diags := l.evaluator(eval.Options{Source: &eval.Unknowns{}, TerraformRules: true})
 	block, more := config.DecodeEvaluated(kind, emptyAsUnknown(step), cty.DynamicVal)
 	diags = l.present(slices.Concat(diags, more, l.planner(e).ValidateLone(block)))
 	if len(diags) == 0 {
@@ -50,8 +50,9 @@ func emptyAsUnknown(step cty.Value) cty.Value {
 // PlanStep plans such a block alone. The connection is a map of strings, or null.
 // Diagnostics name its arguments as in "connection.host".
 func (l *Loader) PlanStep(kind plan.Kind, step, connection cty.Value) (*plan.Plan, hcl.Diagnostics) {
-	e, diags := l.evaluator(eval.Options{TerraformRules: true})
+	source := eval.FromState(l.sources)
+	e, diags := l.evaluator(eval.Options{Source: source, TerraformRules: true})
 	block, undecoded := config.DecodeEvaluated(kind, step, connection)
 	targets, more := l.planner(e).PlanLone(block)
-	return l.finish(e, targets, slices.Concat(diags, undecoded, more))
+	return l.finish(e, source, targets, slices.Concat(diags, undecoded, more))
 }

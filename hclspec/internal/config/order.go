@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/refs"
 )
 
 type dependency struct {
@@ -64,7 +65,7 @@ func (t *Target) Captures(destroy bool) bool {
 func (c *Config) declaredDependencies(t *Target) (deps []dependency, diags hcl.Diagnostics) {
 	for _, ref := range t.DependsOn {
 		root := ref.RootName()
-		name, _ := NameAt(ref, 1)
+		name, _ := refs.NameAt(ref, 1)
 		switch on := c.Target(root, name); {
 		case on != nil:
 			deps = append(deps, dependency{on, ref.SourceRange()})

@@ -6,7 +6,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
+
+	"tfprov/hclspec/internal/refs"
 )
 
 // Uses is what an expression reads of captured values and of targets, itself
@@ -19,8 +20,9 @@ type Uses struct {
 
 // Captured is a reference to a captured value.
 type Captured struct {
-	Name  string
-	Range hcl.Range
+	Name string
+	// Range is that of the reference, and NameRange that of the name in it.
+	Range, NameRange hcl.Range
 }
 
 // TargetUse is a reference to a target.
@@ -35,8 +37,7 @@ type TargetUse struct {
 
 // Uses analyses an expression without evaluating it.
 func (c *Config) Uses(expr hcl.Expression) *Uses {
-	native, ok := expr.(hclsyntax.Expression)
-	if !ok {
+	if _, native := expr.(hclsyntax.Expression); !native {
 		return &Uses{}
 	}
 	if uses := c.uses[expr]; uses != nil {
@@ -45,20 +46,16 @@ func (c *Config) Uses(expr hcl.Expression) *Uses {
 	uses := &Uses{}
 	c.uses[expr] = uses // A cycle ends here, and evaluation reports it.
 
-	var tree *syntaxTree
-	for _, ref := range expr.Variables() {
-		name, _ := NameAt(ref, 1)
+	for _, ref := range refs.In(expr) {
+		name, _ := refs.NameAt(ref.Traversal, 1)
 		target := c.Target(ref.RootName(), name)
 		switch {
 		case ref.RootName() == "local" && c.Locals[name] != nil:
 			uses.include(c.Uses(c.Locals[name].Expr))
 		case ref.RootName() == "captured":
-			uses.Captured = append(uses.Captured, Captured{name, ref.SourceRange()})
+			uses.Captured = append(uses.Captured, capturedAt(refs.PathOf(ref.Traversal), ref.SourceRange()))
 		case target != nil:
-			if tree == nil {
-				tree = newSyntaxTree(native)
-			}
-			for _, path := range tree.paths(ref) {
+			for _, path := range ref.Paths {
 				uses.Targets = append(uses.Targets, useOf(target, path[2:], ref.SourceRange()))
 			}
 		}
@@ -80,40 +77,32 @@ func (u *Uses) include(other *Uses) {
 }
 
 // useOf reads the steps that follow a target's name as [KEY].captured.NAME.
-func useOf(t *Target, path []access, at hcl.Range) *TargetUse {
+func useOf(t *Target, path refs.Path, at hcl.Range) *TargetUse {
 	use := &TargetUse{Target: t, Captures: true, Captured: Captured{Range: at}}
-	keyed := t.Keyed() || t.FromState() && len(path) > 0 && path[0].name != "captured"
+	keyed := t.Keyed() || t.FromState() && len(path) > 0 && path[0].Name != "captured"
 	switch {
 	case len(path) == 0:
 	case keyed:
-		use.Key, path = path[0].key, path[1:]
-	case path[0].splat:
+		use.Key, path = path[0].Key, path[1:]
+	case path[0].Splat:
 		path = path[1:]
 	}
-	if len(path) == 0 || path[0].name == "" {
+	if path.Name(0) == "" {
 		return use
 	}
-	use.Captures = path[0].name == "captured"
-	if use.Captures && len(path) > 1 {
-		use.Name = path[1].name
+	use.Captures = path.Name(0) == "captured"
+	if use.Captures {
+		use.Captured = capturedAt(path, at)
 	}
 	return use
 }
 
-// NameAt returns the step at index i of a reference, if it is .NAME or ["NAME"].
-func NameAt(ref hcl.Traversal, i int) (string, bool) {
-	if i >= len(ref) {
-		return "", false
+// capturedAt reads a path that starts with "captured".
+func capturedAt(path refs.Path, at hcl.Range) Captured {
+	if len(path) < 2 {
+		return Captured{Range: at}
 	}
-	switch step := ref[i].(type) {
-	case hcl.TraverseAttr:
-		return step.Name, true
-	case hcl.TraverseIndex:
-		if step.Key.Type() == cty.String && step.Key.IsKnown() && !step.Key.IsNull() {
-			return step.Key.AsString(), true
-		}
-	}
-	return "", false
+	return Captured{Name: path[1].Name, Range: at, NameRange: path[1].Range}
 }
 
 // VariableNames returns the variables that are declared or referred to.
@@ -128,7 +117,7 @@ func (c *Config) VariableNames() []string {
 	}
 	for _, expr := range exprs {
 		for _, ref := range expr.Variables() {
-			if name, ok := NameAt(ref, 1); ok && ref.RootName() == "var" {
+			if name, ok := refs.NameAt(ref, 1); ok && ref.RootName() == "var" {
 				names = append(names, name)
 			}
 		}

@@ -1,8 +1,11 @@
 package config
 
 import (
+	"slices"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
@@ -44,31 +47,36 @@ func (v *Variable) Convert(value cty.Value) (cty.Value, error) {
 }
 
 func (c *Config) addVariable(block *hcl.Block) hcl.Diagnostics {
-	v := &Variable{Name: block.Labels[0], DeclRange: block.DefRange}
-	if first, ok := c.Variables[v.Name]; ok {
-		return duplicate("variable", v.Name, block.DefRange, first.DeclRange)
+	name := block.Labels[0]
+	if first, ok := c.Variables[name]; ok {
+		return duplicate("variable", name, block.DefRange, first.DeclRange)
 	}
-	c.Variables[v.Name] = v
-
 	content, diags := readBody(block.Body, variableSchema)
-	diags = append(diags, checkName(block)...)
+	v, more := DecodeVariable(name, block.DefRange, content.Attributes, content.Blocks)
+	c.Variables[name] = v
+	return slices.Concat(diags, checkName(block), more)
+}
+
+// DecodeVariable decodes the arguments and the validation blocks of a variable.
+func DecodeVariable(name string, at hcl.Range, args hcl.Attributes, rules []*hcl.Block) (v *Variable, diags hcl.Diagnostics) {
+	v = &Variable{Name: name, DeclRange: at}
 	flag := func(name string, fallback bool) bool {
-		value, more := constantBool(content.Attributes[name], fallback)
+		value, more := constantBool(args[name], fallback)
 		diags = append(diags, more...)
 		return value
 	}
 	sensitive, ephemeral := flag("sensitive", false), flag("ephemeral", false)
 	v.Sensitive, v.Nullable = sensitive || ephemeral, flag("nullable", true)
-	if attr := content.Attributes["type"]; attr != nil {
+	if attr := args["type"]; attr != nil {
 		diags = append(diags, v.decodeType(attr.Expr)...)
 	}
-	if attr := content.Attributes["default"]; attr != nil {
+	if attr := args["default"]; attr != nil {
 		diags = append(diags, v.decodeDefault(attr.Expr)...)
 	}
-	for _, rule := range content.Blocks {
+	for _, rule := range rules {
 		diags = append(diags, v.addValidation(rule)...)
 	}
-	return diags
+	return v, diags
 }
 
 func constantBool(attr *hcl.Attribute, fallback bool) (bool, hcl.Diagnostics) {
@@ -83,7 +91,8 @@ func constantBool(attr *hcl.Attribute, fallback bool) (bool, hcl.Diagnostics) {
 }
 
 func (v *Variable) decodeType(expr hcl.Expression) hcl.Diagnostics {
-	if name, ok := constantString(expr); ok {
+	_, native := expr.(hclsyntax.Expression)
+	if name, ok := constantString(expr); ok && native {
 		today := map[string]string{"list": "list(string)", "map": "map(string)"}[name]
 		if today == "" {
 			today = name

@@ -25,6 +25,27 @@ func Warning(at hcl.Range, summary, format string, args ...any) hcl.Diagnostics 
 	return diags
 }
 
+// A Kind tells the errors apart that a decision depends on.
+type Kind int
+
+// The kinds.
+const (
+	// Omission is a missing argument or block, which may only be misspelt.
+	Omission Kind = iota + 1
+	// Echo may be the mere consequence of another error.
+	Echo
+)
+
+// New is [Error] for this kind.
+func (k Kind) New(at hcl.Range, summary, format string, args ...any) hcl.Diagnostics {
+	diags := Error(at, summary, format, args...)
+	diags[0].Extra = k
+	return diags
+}
+
+// Is reports whether d is of this kind.
+func (k Kind) Is(d *hcl.Diagnostic) bool { return d.Extra == k }
+
 // Lack is [Error] for a missing value, which one remedy supplies to every place
 // that refers to it.
 func Lack(at hcl.Range, summary, format string, args ...any) hcl.Diagnostics {

@@ -3,8 +3,6 @@ package eval
 import (
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -35,34 +33,33 @@ func checkTargetUses(uses *config.Uses) (diags hcl.Diagnostics) {
 	return diags
 }
 
-// explain rewords HCL's errors about a missing attribute of captured or self, and
-// drops those that only repeat what checkTargetUses found.
+// explain rewords HCL's errors about a missing attribute of captured, a target or self.
 func (s *Scope) explain(expr hcl.Expression, diags hcl.Diagnostics) (better hcl.Diagnostics) {
-	uses, found := s.evaluator.Config.Uses(expr), s.evaluator.referencesOf(expr).diags
 	for _, d := range diags {
-		missing := d.Summary == "Unsupported attribute" && d.Subject != nil
-		if !missing || !slices.ContainsFunc(found, func(f *hcl.Diagnostic) bool { return f.Subject != nil && f.Subject.Overlaps(expr.Range()) }) {
-			better = append(better, s.reword(d, missing, uses))
+		if d.Subject != nil {
+			d = s.reword(d, s.Uses(expr))
 		}
+		better = append(better, d)
 	}
 	return better
 }
 
-func (s *Scope) reword(d *hcl.Diagnostic, missing bool, uses *config.Uses) *hcl.Diagnostic {
+func (s *Scope) reword(d *hcl.Diagnostic, uses *config.Uses) *hcl.Diagnostic {
 	for _, use := range uses.Captured {
-		if own := s.bound["captured"]; missing && use.Range.Overlaps(*d.Subject) && own.Type().IsObjectType() && !own.Type().HasAttribute(use.Name) {
+		if own := s.bound["captured"].Type(); use.NameRange == *d.Subject && own.IsObjectType() {
 			return diag.Error(use.Range, "Unknown captured value", "No earlier step of this instance that will run has capture = %q.%s",
-				use.Name, diag.Suggest(use.Name, slices.Collect(maps.Keys(own.Type().AttributeTypes()))))[0]
+				use.Name, diag.Suggest(use.Name, slices.Collect(maps.Keys(own.AttributeTypes()))))[0]
 		}
 	}
-	if ref, ok := d.Expression.(*hclsyntax.ScopeTraversalExpr); ok && missing && ref.Traversal.RootName() == "self" && s.bound["self"] == cty.NilVal {
-		return diag.Error(*d.Subject, d.Summary, "%s Here self is only what TFPROV_SELF holds.", d.Detail)[0]
-	}
 	for _, use := range uses.Targets {
-		if missing && use.Name != "" && strings.Contains(d.Detail, strconv.Quote(use.Name)) {
+		if use.NameRange == *d.Subject {
 			return diag.Error(*d.Subject, "Unknown captured value",
 				"No step of %s that will run has capture = %q. Check its enabled and when arguments.", use.Target.Address(), use.Name)[0]
 		}
+	}
+	ref, isReference := d.Expression.(*hclsyntax.ScopeTraversalExpr)
+	if isReference && ref.Traversal.RootName() == "self" && s.bound["self"] == cty.NilVal && s.instance == nil {
+		return diag.Error(*d.Subject, d.Summary, "%s Here self is only what TFPROV_SELF holds.", d.Detail)[0]
 	}
 	return d
 }
@@ -70,8 +67,7 @@ func (s *Scope) reword(d *hcl.Diagnostic, missing bool, uses *config.Uses) *hcl.
 // Sketch evaluates an expression as far as it can: the unknown parts of its
 // strings read [sensitive.Unknown].
 func (s *Scope) Sketch(expr hcl.Expression) cty.Value {
-	ctx, _ := s.context(expr)
-	return sketch(expr, ctx)
+	return sketch(expr, s.context(expr).EvalContext)
 }
 
 func sketch(expr hcl.Expression, ctx *hcl.EvalContext) cty.Value {

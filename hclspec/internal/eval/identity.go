@@ -9,8 +9,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
-	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/exprs"
+	"tfprov/hclspec/internal/refs"
 	"tfprov/hclspec/internal/sensitive"
 	"tfprov/hclspec/internal/textfile"
 )
@@ -18,14 +18,14 @@ import (
 // Identity returns a text that changes whenever the expression's value would,
 // given the same captured values.
 func (s *Scope) Identity(expr hcl.Expression) string {
-	ctx, _ := s.context(expr)
+	e, ctx := s.module.evaluator, s.context(expr).EvalContext
 	w := &identityWalker{scope: s, ctx: ctx}
-	w.WriteString(s.evaluator.filesRead(expr, ctx))
+	w.WriteString(e.filesRead(expr, ctx))
 	if native, ok := expr.(hclsyntax.Expression); ok {
 		_ = hclsyntax.Walk(native, w)
 	}
 	if at := expr.Range(); !w.whollyKnown {
-		w.Write(at.SliceBytes(s.evaluator.Parser.Files()[at.Filename].Bytes))
+		w.Write(at.SliceBytes(e.Parser.Files()[at.Filename].Bytes))
 	}
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(w.String())))
 }
@@ -64,7 +64,7 @@ func (w *identityWalker) Enter(node hclsyntax.Node) hcl.Diagnostics {
 		return nil
 	}
 	// Looking through all of a target for each instance that reads one would be quadratic.
-	if ref, ok := expr.(*hclsyntax.ScopeTraversalExpr); ok && expr == w.indexed && len(w.scope.evaluator.Config.Uses(ref).Targets) > 0 {
+	if ref, ok := expr.(*hclsyntax.ScopeTraversalExpr); ok && expr == w.indexed && len(w.scope.Uses(ref).Targets) > 0 {
 		w.reference(ref.Traversal, cty.DynamicVal)
 		return nil
 	}
@@ -109,17 +109,16 @@ func (w *identityWalker) known(value cty.Value, isTemplatePath bool) {
 }
 
 func (w *identityWalker) reference(ref hcl.Traversal, value cty.Value) {
-	e := w.scope.evaluator
-	name, _ := config.NameAt(ref, 1)
-	switch local := e.Config.Locals[name]; {
+	m := w.scope.module
+	name, _ := refs.NameAt(ref, 1)
+	switch local := m.config.Locals[name]; {
 	case ref.RootName() == "local" && local != nil:
-		identity, ok := e.identities[name]
-		if !ok {
-			e.identities[name] = "" // A cycle ends here.
-			identity = w.scope.forLocals().Identity(local.Expr)
-			e.identities[name] = identity
+		identity := m.once("the identity of local."+name, ref.SourceRange(), func() result {
+			return result{value: cty.StringVal(w.scope.forLocals().Identity(local.Expr))}
+		})
+		if !identity.failed() {
+			w.WriteString(identity.value.AsString())
 		}
-		w.WriteString(identity)
 	case ref.RootName() != "target":
 		// A resource block may be known in part.
 		w.WriteString(sensitive.Reveal(value))

@@ -10,39 +10,20 @@ import (
 	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/diag"
 	"tfprov/hclspec/internal/exprs"
+	"tfprov/hclspec/internal/refs"
 	"tfprov/hclspec/internal/tfmodule"
 )
 
-// Scope is a place where expressions stand: the top level, an instance or a step.
+// Scope is a place where expressions stand: a module, an instance or a step.
 type Scope struct {
-	evaluator *Evaluator
+	module *module
 	// bound holds self, count, each, captured and iterators.
 	bound map[string]cty.Value
-	// resource gives count and each to an instance that comes from state.
-	resource *tfmodule.Scope
-	// inTerraform is set if the expressions are from a .tf file, so that
-	// resource gives every name.
-	inTerraform bool
-	known       Captures
-	locals      map[string]result
-}
-
-// Scope returns the top level.
-func (e *Evaluator) Scope() *Scope { return &Scope{evaluator: e, locals: map[string]result{}} }
-
-// ResourceScope returns the scope of a target's instance that comes from state.
-func (e *Evaluator) ResourceScope(instance tfmodule.Instance) *Scope {
-	e.Tracker.Add(instance.Self)
-	s := e.Scope().With("self", instance.Self)
-	s.resource = instance.Scope
-	return s
-}
-
-// TerraformScope returns the scope of a resource's own blocks in its .tf file.
-func (e *Evaluator) TerraformScope(instance tfmodule.Instance) *Scope {
-	s := e.ResourceScope(instance)
-	s.inTerraform = true
-	return s
+	// instance gives self, count and each where they come from Terraform.
+	instance *Instance
+	known    Captures
+	// stepCells holds the values that depend on what has been captured.
+	stepCells cells
 }
 
 // With returns a scope in which name stands for value.
@@ -58,41 +39,67 @@ func (s *Scope) With(name string, value cty.Value) *Scope {
 // instance capture, and known is nil until the step is about to run.
 func (s *Scope) WithCaptured(own cty.Value, known Captures) *Scope {
 	inner := s.With("captured", own)
-	inner.known, inner.locals = known, map[string]result{}
+	inner.known, inner.stepCells = known, cells{}
 	return inner
 }
 
 // Resolving reports whether the scope has captured values.
 func (s *Scope) Resolving() bool { return s.known != nil }
 
+// Uses returns what an expression of the scope reads of captured values and targets.
+func (s *Scope) Uses(expr hcl.Expression) *config.Uses { return s.module.config.Uses(expr) }
+
 // Eval evaluates an expression. After an error, the value is unknown.
 func (s *Scope) Eval(expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
-	value, _, diags := s.eval(expr)
-	return value, diags
+	r := s.evaluate(expr)
+	return r.value, r.diags
 }
 
 // Argument is [Scope.Eval] for a value that goes into a plan. It also reports
 // whether the value holds a secret that is too short to mask.
 func (s *Scope) Argument(expr hcl.Expression) (value cty.Value, suppress bool, diags hcl.Diagnostics) {
-	value, ctx, diags := s.eval(expr)
-	return value, s.evaluator.Tracker.Settle(value, expr, ctx), diags
+	c := s.context(expr)
+	r := c.evaluate()
+	return r.value, s.module.evaluator.Tracker.Settle(r.value, expr, c.EvalContext), r.diags
 }
 
-func (s *Scope) eval(expr hcl.Expression) (cty.Value, *hcl.EvalContext, hcl.Diagnostics) {
-	ctx, diags := s.context(expr)
-	value, more := s.evalIn(expr, ctx)
-	if diags = diag.Merge(diags, more); diags.HasErrors() {
-		value = cty.DynamicVal
-	}
-	return value, ctx, diags
+func (s *Scope) evaluate(expr hcl.Expression) result { return s.context(expr).evaluate() }
+
+// A context holds the functions, and just those values that one expression needs.
+type context struct {
+	*hcl.EvalContext
+	scope *Scope
+	expr  hcl.Expression
+	// found has the problems of the names. What failed is unknown.
+	found result
 }
 
-func (s *Scope) evalIn(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	value, diags := exprs.Evaluate(expr, ctx)
-	if diags.HasErrors() {
-		return cty.DynamicVal, s.explain(expr, diags)
+func (s *Scope) context(expr hcl.Expression) *context {
+	c := &context{scope: s, expr: expr}
+	var names tree
+	for _, u := range s.module.evaluator.usesIn(expr) {
+		if value, ok := s.bound[u.root()]; ok {
+			names.set(u.names[:1], value)
+			continue
+		}
+		r := s.resolve(u)
+		names.set(u.names, r.value)
+		c.found = c.found.with(r)
 	}
-	return value, diags
+	for _, name := range exprs.ProviderCalls(expr) {
+		c.found = c.found.with(failed(diag.Error(expr.Range(), "Provider function is not available", "%s is computed by a provider, and tfprov runs none.", name)))
+	}
+	c.EvalContext = &hcl.EvalContext{Variables: names.values(), Functions: s.module.evaluator.functions}
+	return c
+}
+
+func (c *context) evaluate() result {
+	s := c.scope
+	if diags := checkTargetUses(s.Uses(c.expr)); diags.HasErrors() {
+		return failed(diags).with(c.found)
+	}
+	value, diags := exprs.Evaluate(c.expr, c.EvalContext)
+	return result{value: value}.with(c.found).with(result{diags: s.explain(c.expr, diags)})
 }
 
 // NeverNull reports whether an unknown value is sure to be set in the end: it
@@ -101,34 +108,51 @@ func (s *Scope) NeverNull(expr hcl.Expression, value cty.Value) bool {
 	if bare, _ := value.Unmark(); bare.Range().DefinitelyNotNull() {
 		return true
 	}
+	e := s.module.evaluator
 	ref, ok := expr.(*hclsyntax.ScopeTraversalExpr)
-	if !ok || len(ref.Traversal) != 2 || ref.Traversal.RootName() != "var" || !s.evaluator.Checking {
+	if !ok || len(ref.Traversal) != 2 || ref.Traversal.RootName() != "var" || e.Source.Complete() {
 		return false
 	}
-	name, _ := config.NameAt(ref.Traversal, 1)
-	if decl := s.evaluator.Config.Variables[name]; decl != nil {
-		return decl.Default == cty.NilVal || !decl.Default.IsNull()
+	name, _ := refs.NameAt(ref.Traversal, 1)
+	if v := s.module.config.Variables[name]; v != nil {
+		return v.Default == cty.NilVal || !v.Default.IsNull()
 	}
-	return !s.evaluator.Root.Declares(tfmodule.Variable, name)
+	return e.Root.Declared(tfmodule.Variable, name) == nil
 }
 
-// references is what is worked out once for an expression, however many
-// instances evaluate it.
-type references struct {
-	all []hcl.Traversal
-	// fromRoot holds the names that the Terraform root module has given.
-	fromRoot map[string]cty.Value
-	diags    hcl.Diagnostics
+// A tree gathers values under their names. A leaf hides what is below it.
+type tree struct {
+	leaf     *cty.Value
+	branches map[string]*tree
 }
 
-func (e *Evaluator) referencesOf(expr hcl.Expression) *references {
-	if _, native := expr.(hclsyntax.Expression); !native {
-		return &references{all: tfmodule.References(expr)}
+// set leaves the last name out if the value is cty.NilVal.
+func (t *tree) set(names []string, v cty.Value) {
+	if v == cty.NilVal {
+		names = names[:len(names)-1]
 	}
-	refs := e.references[expr]
-	if refs == nil {
-		refs = &references{all: tfmodule.References(expr), diags: checkTargetUses(e.Config.Uses(expr))}
-		e.references[expr] = refs
+	for _, name := range names {
+		if t.branches == nil {
+			t.branches = map[string]*tree{}
+		}
+		if t.branches[name] == nil {
+			t.branches[name] = &tree{}
+		}
+		t = t.branches[name]
 	}
-	return refs
+	if v != cty.NilVal {
+		t.leaf = &v
+	}
+}
+
+func (t *tree) values() map[string]cty.Value {
+	values := make(map[string]cty.Value, len(t.branches))
+	for name, branch := range t.branches {
+		if branch.leaf != nil {
+			values[name] = *branch.leaf
+		} else {
+			values[name] = cty.ObjectVal(branch.values())
+		}
+	}
+	return values
 }

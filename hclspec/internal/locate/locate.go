@@ -32,7 +32,7 @@ type candidate struct {
 }
 
 // Find takes a step of [schema.StepType].
-func Find(resources []tfmodule.Resource, kind plan.Kind, step cty.Value) Candidates {
+func Find(resources []*tfmodule.Provisioned, kind plan.Kind, step cty.Value) Candidates {
 	found := Candidates{kind: kind}
 	for _, r := range resources {
 		decoded, _ := config.DecodeResource(r.DeclRange, nil, r.Provisioners)

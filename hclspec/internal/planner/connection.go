@@ -39,7 +39,7 @@ func (e *evaluation) connect() {
 	}
 	merged := e.slot.instance.block.Connection.With(block.Connection)
 	if merged == nil && block.ConnectionOptions == nil {
-		e.report(e.withoutFollowUps(diag.Error(block.DeclRange, "Missing connection",
+		e.report(e.withoutFollowUps(diag.Omission.New(block.DeclRange, "Missing connection",
 			"A %s provisioner needs a connection block: %s.", e.slot.kind, e.connectionPlaces())))
 		return
 	}
@@ -126,7 +126,7 @@ func (e *evaluation) connectionArgument(attr *hcl.Attribute) argument {
 	arg, ok := in.shared[attr]
 	if !ok {
 		arg = e.argument(attr, ty, e.outer)
-		if _, settled := e.slot.settled[attr]; settled && len(e.planner.eval.Config.Uses(attr.Expr).Captured) == 0 {
+		if _, settled := e.slot.settled[attr]; settled && len(e.outer.Uses(attr.Expr).Captured) == 0 {
 			in.shared[attr] = arg
 		}
 	}

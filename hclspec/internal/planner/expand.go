@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"math/big"
 	"path/filepath"
 	"slices"
 
@@ -104,16 +103,16 @@ func (p *Planner) expand(block *config.Target) *target {
 	standIn, known := top, true
 	switch count, forEach := block.Args["count"], block.Args["for_each"]; {
 	case count != nil:
-		standIn, known = withCount(top, cty.UnknownVal(cty.Number)), p.expandCount(t, count)
+		standIn, known = withCount(top, cty.UnknownVal(cty.Number)), p.expandRepeated(t, count)
 	case forEach != nil:
-		standIn, known = withEach(top, cty.UnknownVal(cty.String), cty.DynamicVal), p.expandForEach(t, forEach)
+		standIn, known = withEach(top, cty.UnknownVal(cty.String), cty.DynamicVal), p.expandRepeated(t, forEach)
 	case block.FromState():
 		standIn = withEach(withCount(top, cty.UnknownVal(cty.Number)), cty.UnknownVal(cty.String), cty.DynamicVal)
 		standIn, known = standIn.With("self", cty.DynamicVal), p.expandResource(t)
 	default:
 		p.add(t, cty.NilVal, top)
 	}
-	t.vague = !known || p.eval.Checking && len(t.instances) == 0
+	t.vague = !known || p.everyStep && len(t.instances) == 0
 	if t.vague {
 		p.add(t, cty.NilVal, standIn)
 	}
@@ -133,37 +132,35 @@ func entry(key, value cty.Value) cty.Value {
 }
 
 // early evaluates an argument that is needed before anything runs. The value is
-// unknown only after an error, or when checking.
+// unknown only after an error, or if the source does not know it.
 func (p *Planner) early(scope *eval.Scope, name string, expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
 	value, diags := scope.Eval(expr)
 	if value.IsWhollyKnown() || diags.HasErrors() {
 		return value, diags
 	}
-	uses := p.eval.Config.Uses(expr)
+	uses := scope.Uses(expr)
 	if len(uses.Captured) > 0 || slices.ContainsFunc(uses.Targets, func(use *config.TargetUse) bool {
-		return use.Captures && (use.Name != "" || !p.eval.Checking && use.Target.Captures(p.opts.Destroy))
+		return use.Captures && (use.Name != "" || !p.everyStep && use.Target.Captures(p.opts.Destroy))
 	}) {
 		return cty.DynamicVal, diag.Error(expr.Range(), "Captured value needed too early",
 			"%s is settled before anything runs, so it cannot use a captured value. "+
 				"For the keys of another target's instances, use keys(target.NAME).", name)
 	}
 	// A target without a value is part of a cycle, which ordering reports.
-	if !p.eval.Checking && len(uses.Targets) == 0 {
+	if p.eval.Source.Complete() && len(uses.Targets) == 0 {
 		return cty.DynamicVal, notKnown(name, expr)
 	}
 	return value, diags
 }
 
-const notKnownSummary = "Value not known"
-
 func notKnown(name string, expr hcl.Expression) hcl.Diagnostics {
-	return diag.Error(expr.Range(), notKnownSummary, "%s depends on something that neither state nor any step provides.", name)
+	return diag.Echo.New(expr.Range(), "Value not known", "%s depends on something that neither state nor any step provides.", name)
 }
 
 // withoutEchoes drops the complaints of unknown values if another error can
 // have caused them, as a bad for_each does to each.value.
 func withoutEchoes(diags hcl.Diagnostics) hcl.Diagnostics {
-	causes := slices.DeleteFunc(slices.Clone(diags), func(d *hcl.Diagnostic) bool { return d.Summary == notKnownSummary })
+	causes := slices.DeleteFunc(slices.Clone(diags), diag.Echo.Is)
 	if causes.HasErrors() {
 		return causes
 	}
@@ -171,80 +168,30 @@ func withoutEchoes(diags hcl.Diagnostics) hcl.Diagnostics {
 }
 
 func (p *Planner) checkInstanceCount(n int, at hcl.Range) hcl.Diagnostics {
-	if n <= maxInstances-len(p.instances) {
+	if n <= eval.MaxInstances-len(p.instances) {
 		return nil
 	}
-	return diag.Error(at, "Too many instances", "A configuration can have at most %d instances.", maxInstances)
+	return eval.TooManyInstances(at)
 }
 
-func (p *Planner) expandCount(t *target, attr *hcl.Attribute) bool {
+// expandRepeated gives a target the instances of its count or for_each, if they are known.
+func (p *Planner) expandRepeated(t *target, attr *hcl.Attribute) bool {
 	value, diags := p.early(p.eval.Scope(), attr.Name, attr.Expr)
-	value, _ = value.Unmark()
-	value, err := convert.Convert(value, cty.Number)
-	if t.diags = diags; err == nil && !value.IsKnown() {
+	collection, invalid := eval.Repetition(attr, value)
+	t.diags = slices.Concat(diags, invalid)
+	if !collection.IsKnown() {
 		return false
 	}
-	if err != nil || value.IsNull() || !value.AsBigFloat().IsInt() || value.AsBigFloat().Sign() < 0 {
-		t.diags = diag.Error(attr.Expr.Range(), "Invalid value for count", "It must be a whole number, zero or more.")
+	t.diags = p.checkInstanceCount(collection.LengthInt(), attr.Expr.Range())
+	if t.diags.HasErrors() {
 		return false
 	}
-	n := maxInstances + 1
-	if exact, accuracy := value.AsBigFloat().Int64(); accuracy == big.Exact && exact <= maxInstances {
-		n = int(exact)
-	}
-	if t.diags = p.checkInstanceCount(n, attr.Expr.Range()); t.diags.HasErrors() {
-		return false
-	}
-	for i := range n {
-		index := cty.NumberIntVal(int64(i))
-		p.add(t, index, withCount(p.eval.Scope(), index))
+	for key, element := range collection.Elements() {
+		if attr.Name == "count" {
+			p.add(t, key, withCount(p.eval.Scope(), key))
+		} else {
+			p.add(t, key, withEach(p.eval.Scope(), key, element))
+		}
 	}
 	return true
-}
-
-func (p *Planner) expandForEach(t *target, attr *hcl.Attribute) bool {
-	value, diags := p.early(p.eval.Scope(), attr.Name, attr.Expr)
-	value, problem := forEachCollection(value)
-	if t.diags = diags; problem != "" {
-		t.diags = diag.Error(attr.Expr.Range(), "Invalid value for for_each", "%s", problem)
-	}
-	if !value.IsKnown() {
-		return false
-	}
-	if t.diags = p.checkInstanceCount(value.LengthInt(), attr.Expr.Range()); t.diags.HasErrors() {
-		return false
-	}
-	for key, element := range value.Elements() {
-		p.add(t, key, withEach(p.eval.Scope(), key, element))
-	}
-	return true
-}
-
-// forEachCollection returns a map, an object or a set of strings, or an unknown
-// value and perhaps a problem.
-func forEachCollection(value cty.Value) (collection cty.Value, problem string) {
-	ty := value.Type()
-	keyed := ty.IsMapType() || ty.IsObjectType()
-	switch {
-	case value.IsMarked() || !keyed && value.ContainsMarked():
-		return cty.DynamicVal, "It is sensitive, and its keys would show in addresses. If they are no secret, use nonsensitive()."
-	case value.IsNull():
-		return cty.DynamicVal, "It is null. For no instances, give an empty map or list."
-	case keyed || ty == cty.DynamicPseudoType:
-		return value, ""
-	case ty == cty.String:
-		return cty.DynamicVal, "It must be a map, or a set or list of strings, not a string. " +
-			"A value from -var or the environment is a string unless a variable block gives it a type, such as list(string)."
-	}
-	set, err := convert.Convert(value, cty.Set(cty.String))
-	switch {
-	case err != nil:
-		return cty.DynamicVal, "It must be a map, or a set or list of strings, not " + ty.FriendlyName() +
-			". To give a list of objects keys: { for x in LIST : x.name => x }"
-	case !set.IsWhollyKnown():
-		return cty.DynamicVal, ""
-	case slices.ContainsFunc(set.AsValueSlice(), cty.Value.IsNull):
-		return cty.DynamicVal, "One of its elements is null. compact() removes those."
-	}
-	return set, ""
 }

@@ -16,6 +16,7 @@ func (p *Planner) PlanLone(block *config.Target) ([]*plan.Target, hcl.Diagnostic
 
 // ValidateLone is [Planner.Validate] for such a target.
 func (p *Planner) ValidateLone(block *config.Target) hcl.Diagnostics {
+	p.everyStep = true
 	p.check(p.loneInstance(block))
 	return p.diags.All()
 }

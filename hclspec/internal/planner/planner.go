@@ -15,11 +15,8 @@ import (
 	"tfprov/hclspec/plan"
 )
 
-// The limits on what one configuration expands to.
-const (
-	maxInstances = 100_000
-	maxSteps     = 1_000_000
-)
+// maxSteps bounds what one configuration expands to.
+const maxSteps = 1_000_000
 
 // Options says what to plan.
 type Options struct {
@@ -43,6 +40,8 @@ type Planner struct {
 	instances   map[*plan.Instance]*instance
 	sources     map[*config.Provisioner]plan.Source
 	stepCount   int
+	// everyStep is set for validation, which also looks at the steps that would not run.
+	everyStep bool
 	// mu lets one pending step at a time use the evaluator.
 	mu sync.Mutex
 }
@@ -97,9 +96,9 @@ func (p *Planner) finish(targets []*plan.Target) ([]*plan.Target, hcl.Diagnostic
 	return targets, withoutEchoes(p.diags.All())
 }
 
-// Validate evaluates every step of every target, with an evaluator that is only
-// checking.
+// Validate evaluates every step of every target, as far as values are known.
 func (p *Planner) Validate() hcl.Diagnostics {
+	p.everyStep = true
 	_, diags := p.eval.Config.Order(true)
 	p.diags.Add("", diags)
 	p.diags.Add("", p.eval.CheckDeclarations())

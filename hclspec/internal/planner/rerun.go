@@ -7,13 +7,13 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"tfprov/hclspec/internal/config"
+	"tfprov/hclspec/internal/eval"
 	"tfprov/hclspec/internal/sensitive"
-	"tfprov/hclspec/internal/tfmodule"
 	"tfprov/hclspec/plan"
 )
 
 // Rerun evaluates the resources' own provisioners, given dependencies first.
-func (p *Planner) Rerun(resources []tfmodule.Resource) ([]*plan.Target, hcl.Diagnostics) {
+func (p *Planner) Rerun(resources []eval.Resource) ([]*plan.Target, hcl.Diagnostics) {
 	var targets []*plan.Target
 	blocks := map[hcl.Range]*config.Target{}
 	for _, r := range resources {
@@ -28,7 +28,7 @@ func (p *Planner) Rerun(resources []tfmodule.Resource) ([]*plan.Target, hcl.Diag
 		}
 		t := &plan.Target{Address: r.Address}
 		for _, found := range r.Instances {
-			in := p.newInstance(block, found.Address, found.Key, p.eval.TerraformScope(found))
+			in := p.newInstance(block, found.Address(), found.Key(), found.TerraformScope())
 			in.plan.Triggers = stateTriggers(found)
 			if p.inShard(in) {
 				t.Instances = append(t.Instances, p.build(in))
@@ -42,7 +42,7 @@ func (p *Planner) Rerun(resources []tfmodule.Resource) ([]*plan.Target, hcl.Diag
 	return p.finish(targets)
 }
 
-func (p *Planner) decodeResource(r tfmodule.Resource) *config.Target {
+func (p *Planner) decodeResource(r eval.Resource) *config.Target {
 	block, diags := config.DecodeResource(r.DeclRange, r.Connection, r.Provisioners)
 	if parts := strings.Split(r.Address, "."); len(parts) >= 2 {
 		block.Header = `resource "` + parts[len(parts)-2] + `" "` + parts[len(parts)-1] + `"`
@@ -54,9 +54,9 @@ func (p *Planner) decodeResource(r tfmodule.Resource) *config.Target {
 	return block
 }
 
-func stateTriggers(in tfmodule.Instance) string {
+func stateTriggers(in *eval.Instance) string {
 	for _, name := range []string{"triggers", "triggers_replace"} {
-		if value, diags := hcl.GetAttr(in.Self, name, nil); !diags.HasErrors() && !value.IsNull() {
+		if value, diags := hcl.GetAttr(in.Object.Value(), name, nil); !diags.HasErrors() && !value.IsNull() {
 			return sensitive.Reveal(value)
 		}
 	}

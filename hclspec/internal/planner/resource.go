@@ -2,49 +2,35 @@ package planner
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
 	"tfprov/hclspec/internal/diag"
-	"tfprov/hclspec/internal/tfmodule"
+	"tfprov/hclspec/internal/eval"
 )
 
 // expandResource gives a target the instances that its resource has in state.
 func (p *Planner) expandResource(t *target) bool {
 	address, at, ok := p.resourceAddress(t)
-	if !ok || p.eval.Checking {
+	if !ok {
 		return false
 	}
-	found, diags := p.eval.Root.Instances(address, &at)
-	if t.diags = slices.Concat(diags, p.checkInstanceCount(len(found), at)); t.diags.HasErrors() {
+	found, known, diags := p.eval.Source.Instances(address, at)
+	t.diags = slices.Concat(diags, p.checkInstanceCount(len(found), at))
+	if !known || t.diags.HasErrors() {
 		return false
 	}
 	// The instances of several module instances need more than their own keys.
-	spread := slices.ContainsFunc(found, func(in tfmodule.Instance) bool { return resourceOf(in) != resourceOf(found[0]) })
+	spread := slices.ContainsFunc(found, func(in *eval.Instance) bool { return in.Resource() != found[0].Resource() })
 	for _, in := range found {
-		key := in.Key
+		key := in.Key()
 		if spread {
-			key = cty.StringVal(in.Address)
+			key = cty.StringVal(in.Address())
 		}
-		p.add(t, key, p.eval.ResourceScope(in))
+		p.add(t, key, in.Scope())
 	}
 	return true
-}
-
-// resourceOf returns an instance's address without its key. A quoted key holds
-// no bare quote, so the last [" is where it starts.
-func resourceOf(in tfmodule.Instance) string {
-	opening := "["
-	switch {
-	case in.Key == cty.NilVal:
-		return in.Address
-	case in.Key.Type() == cty.String:
-		opening = `["`
-	}
-	inner := in.Address[:len(in.Address)-len(`"]`)]
-	return in.Address[:max(0, strings.LastIndex(inner, opening))]
 }
 
 func (p *Planner) resourceAddress(t *target) (address string, at hcl.Range, ok bool) {

@@ -13,6 +13,7 @@ import (
 
 	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/eval"
 	"tfprov/hclspec/internal/textfile"
 	"tfprov/hclspec/plan"
 )
@@ -141,7 +142,7 @@ func (p *Planner) batches(block *config.Target, t *plan.Target) (diags hcl.Diagn
 			t.Serial = max(1, int(n*float64(len(t.Instances))/100))
 			return n > 0 && n <= 100
 		}
-		t.Serial = int(min(n, maxInstances))
+		t.Serial = int(min(n, eval.MaxInstances))
 		return n >= 1 && n == math.Trunc(n)
 	})
 	read("max_fail_percentage", "a number from 0 to 100", func(n float64, _ bool) bool {

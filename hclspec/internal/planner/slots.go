@@ -100,7 +100,7 @@ func (p *Planner) iterate(in *instance, s *stage, block *config.Provisioner) (it
 	switch {
 	case value.IsNull() || value.Type().IsPrimitiveType():
 		s.report(diag.Error(expr.Range(), "Invalid value for for_each", "It must be a list, a set or a map, and not null."))
-	case value.IsKnown() && (value.LengthInt() > 0 || !p.eval.Checking):
+	case value.IsKnown() && (value.LengthInt() > 0 || !p.everyStep):
 		for key, element := range value.Elements() {
 			if value.Type().IsSetType() {
 				key = key.WithMarks(marks)
@@ -119,7 +119,7 @@ func (p *Planner) addSlot(s *slot) {
 		s.stage.report(e.diags)
 		return
 	}
-	if enabled, known := e.header("enabled"); known && !p.eval.Checking {
+	if enabled, known := e.header("enabled"); known && !p.everyStep {
 		s.disabled = enabled.False()
 	}
 	if !s.disabled {
@@ -188,7 +188,7 @@ func (e *evaluation) settleCapture() {
 	case s.stage.producer(capture.Name) == nil:
 		s.capture = capture
 		s.stage.producers = append(s.stage.producers, s)
-	case !e.planner.eval.Checking || s.block.Args["enabled"] == nil && s.block.Dynamic == nil:
+	case !e.planner.everyStep || s.block.Args["enabled"] == nil && s.block.Dynamic == nil:
 		e.report(diag.Error(attr.Expr.Range(), "Duplicate capture", "The step at %s already captures %q. Choose another name.",
 			s.stage.producer(capture.Name).block.DeclRange, capture.Name))
 	}

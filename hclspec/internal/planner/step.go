@@ -3,7 +3,6 @@ package planner
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -53,7 +52,7 @@ func (p *Planner) evaluate(s *slot, known eval.Captures) *evaluation {
 	if name, ok := e.header("name"); ok {
 		step.Name = name.AsString()
 	}
-	if enabled, ok := e.header("enabled"); ok && enabled.False() && !p.eval.Checking {
+	if enabled, ok := e.header("enabled"); ok && enabled.False() && !p.everyStep {
 		step.Disabled, e.unknown = true, nil
 		return e
 	}
@@ -69,7 +68,7 @@ func (p *Planner) evaluate(s *slot, known eval.Captures) *evaluation {
 	}
 	e.report(e.withoutFollowUps(steps.Fill(step, block)))
 	e.report(e.checkTurn())
-	if !p.eval.Checking {
+	if !p.everyStep {
 		e.display()
 	}
 	return e
@@ -78,7 +77,7 @@ func (p *Planner) evaluate(s *slot, known eval.Captures) *evaluation {
 // withoutFollowUps drops complaints of arguments that are only misspelt.
 func (e *evaluation) withoutFollowUps(diags hcl.Diagnostics) hcl.Diagnostics {
 	return slices.DeleteFunc(diags, func(d *hcl.Diagnostic) bool {
-		return e.slot.block.Faulty && strings.HasPrefix(d.Summary, "Missing ")
+		return e.slot.block.Faulty && diag.Omission.Is(d)
 	})
 }
 

@@ -139,13 +139,13 @@ func (p *Planner) instanceValue(in *instance, known eval.Captures) (cty.Value, h
 	}
 	switch names, complete := in.block.CaptureNames(); {
 	case complete && len(names) == 0 && in.block.Root != "target":
-	case complete && (len(names) == 0 || p.eval.Checking):
+	case complete && (len(names) == 0 || p.everyStep):
 		captured := map[string]cty.Value{}
 		for _, name := range names {
 			captured[name] = cty.UnknownVal(cty.String).RefineNotNull()
 		}
 		attributes["captured"] = cty.ObjectVal(captured)
-	case p.eval.Checking:
+	case p.everyStep:
 		attributes["captured"] = cty.DynamicVal
 	default:
 		slots, more := p.slots(in, p.opts.Destroy)

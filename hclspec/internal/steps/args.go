@@ -79,6 +79,10 @@ func (r *reader) fail(name, summary, format string, args ...any) {
 	r.diags = append(r.diags, diag.Error(r.rangeOf(name), summary, format, args...)...)
 }
 
+func (r *reader) omitted(name, format string, args ...any) {
+	r.diags = append(r.diags, diag.Omission.New(r.rangeOf(name), "Missing required argument", format, args...)...)
+}
+
 func (r *reader) invalid(name, format string, args ...any) {
 	r.fail(name, "Invalid value for "+name, format, args...)
 }
@@ -95,7 +99,7 @@ func (r *reader) exactlyOne(names ...string) {
 	case len(set) > 1:
 		r.conflict(set[1], "Only one of %s can be set, and %s already is.", list, set[0])
 	case len(set) == 0 && !r.unknown(names...):
-		r.fail("", "Missing required argument", "One of %s must be set.", list)
+		r.omitted("", "One of %s must be set.", list)
 	}
 }
 
@@ -119,7 +123,7 @@ func (r *reader) withoutNUL(name, text string) string {
 func (r *reader) required(name string) string {
 	text := r.text(name)
 	if text == "" && !r.unknown(name) {
-		r.fail(name, "Missing required argument", "The argument %q must be set, and not empty.", name)
+		r.omitted(name, "The argument %q must be set, and not empty.", name)
 	}
 	return text
 }

@@ -1,3 +1,6 @@
+// Package tfmodule reads the declarations in a Terraform configuration, and how
+// they depend on each other. It evaluates nothing, and reads a folder only when
+// a name in it is wanted.
 package tfmodule
 
 import (
@@ -13,150 +16,142 @@ import (
 
 	"tfprov/hclspec/internal/diag"
 	"tfprov/hclspec/internal/inputs"
+	"tfprov/hclspec/internal/textfile"
 )
 
-// A module is one instance of a module, and the values found in it so far.
-type module struct {
-	root     *Root
-	parent   *module // nil for the root module
+// Module is the root module, or what a module block calls, whatever its keys.
+type Module struct {
+	reader   *reader
+	parent   *Module // nil for the root module
 	path     inputs.Path
-	config   func() *config
-	children map[inputs.Step]*module
-	cells    map[string]*cell
+	files    func() *files
+	children map[string]*Module
 }
 
-func (m *module) child(step inputs.Step) *module {
-	if m.children[step] == nil {
-		if m.children == nil {
-			m.children = map[inputs.Step]*module{}
-		}
-		child := &module{root: m.root, parent: m, path: append(slices.Clone(m.path), step)}
-		child.config = sync.OnceValue(child.locate)
-		m.children[step] = child
+// A reader reads each folder once.
+type reader struct {
+	terraform *inputs.Terraform
+	parser    *textfile.Parser
+	installed func() map[string]string
+	folders   map[string]*files
+}
+
+// Open returns the root module of a working directory, which may have no .tf files.
+func Open(terraform *inputs.Terraform, parser *textfile.Parser) *Module {
+	r := &reader{terraform, parser, sync.OnceValue(terraform.InstalledModules), map[string]*files{}}
+	return &Module{reader: r, files: sync.OnceValue(func() *files { return r.read(".") }), children: map[string]*Module{}}
+}
+
+// Child returns what the named module block calls.
+func (m *Module) Child(name string) *Module {
+	if m.children[name] == nil {
+		child := &Module{reader: m.reader, parent: m, path: append(slices.Clone(m.path), inputs.Step{Name: name}), children: map[string]*Module{}}
+		child.files = sync.OnceValue(child.locate)
+		m.children[name] = child
 	}
-	return m.children[step]
+	return m.children[name]
 }
 
-func (r *Root) moduleAt(path inputs.Path) *module {
-	m := r.top
+// At returns the module at a path, and whether each call on the way is declared.
+// If one is not, it returns the module that lacks it.
+func (m *Module) At(path inputs.Path) (*Module, bool) {
 	for _, step := range path {
-		m = m.child(step)
+		if m.Declared(Call, step.Name) == nil {
+			return m, false
+		}
+		m = m.Child(step.Name)
 	}
-	return m
+	return m, true
 }
 
-// step returns the call and key that made a child module.
-func (m *module) step() inputs.Step { return m.path[len(m.path)-1] }
-
-func (m *module) String() string {
+func (m *Module) String() string {
 	if m.parent == nil {
 		return "the root module"
 	}
 	return inputs.Address{Module: m.path}.String()
 }
 
-// find returns a declaration, or nil and the reason that there is none to use.
-func (m *module) find(name id, at hcl.Range) (*declaration, hcl.Diagnostics) {
-	c := m.config()
-	d := c.declared[name]
+// call is the block that calls a child module.
+func (m *Module) call() *Declaration { return m.parent.Declared(Call, m.path[len(m.path)-1].Name) }
+
+// Dir is the module's folder, relative to the root module unless absolute. It is
+// empty if the module was not found.
+func (m *Module) Dir() string { return m.files().dir }
+
+// Unread returns the errors of files that could not be read, whose names may be missing.
+func (m *Module) Unread() hcl.Diagnostics { return slices.Clone(m.files().diags) }
+
+// IsEmpty reports whether the folder holds no Terraform configuration.
+func (m *Module) IsEmpty() bool { return len(m.files().declared) == 0 && !m.files().diags.HasErrors() }
+
+// Declared returns a declaration, sound or not, or nil.
+func (m *Module) Declared(kind Kind, name string) *Declaration {
+	return m.files().declared[id{kind, name}]
+}
+
+// Names lists the names of one kind, sorted.
+func (m *Module) Names(kind Kind) (names []string) {
+	for name := range m.files().declared {
+		if name.kind == kind {
+			names = append(names, name.name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Find returns a declaration, or nil and the reason that there is none to use.
+func (m *Module) Find(kind Kind, name string, at hcl.Range) (*Declaration, hcl.Diagnostics) {
+	d, summary := m.Declared(kind, name), "Reference to undeclared "+string(kind)
 	switch {
-	case c.brokenOverride || d == nil && c.diags.HasErrors():
-		return nil, c.diags
-	case d == nil && len(c.declared) == 0:
-		return nil, diag.Error(at, "Reference to undeclared "+string(name.kind),
-			"%s is not declared: the folder of %s holds no Terraform configuration. Check the working directory, or use -chdir.", name, m)
+	case m.files().brokenOverride || d == nil && m.Unread().HasErrors():
+		return nil, m.Unread()
+	case m.IsEmpty():
+		return nil, diag.Error(at, summary,
+			"%s is not declared: the folder of %s holds no Terraform configuration. Check the working directory, or use -chdir.", id{kind, name}, m)
 	case d == nil:
-		return nil, diag.Error(at, "Reference to undeclared "+string(name.kind),
-			"%s is not declared in %s.%s", name, m, diag.Suggest(name.name, c.names(name.kind)))
+		return nil, diag.Error(at, summary, "%s is not declared in %s.%s", id{kind, name}, m, diag.Suggest(name, m.Names(kind)))
 	case d.diags.HasErrors():
-		return nil, d.diags
+		return nil, slices.Clip(d.diags)
 	}
 	return d, nil
 }
 
-var localSource = regexp.MustCompile(`^\.\.?[/\\]`)
-
-// locate finds the files of a child module. A failure is a config with diagnostics.
-func (m *module) locate() *config {
-	d, diags := m.parent.find(id{call, m.step().Name}, hcl.Range{})
+// locate finds the files of a child module. A failure is a folder with diagnostics.
+func (m *Module) locate() *files {
+	d, diags := m.parent.Find(Call, m.path[len(m.path)-1].Name, hcl.Range{})
 	if d == nil {
-		return &config{diags: diags}
+		return &files{diags: diags}
 	}
 	dir := m.folder(d)
-	if info, err := os.Stat(m.root.opts.Terraform.Path(dir)); dir == "" || err != nil || !info.IsDir() {
-		return &config{diags: diag.Error(d.at, "Module is not installed",
-			`The files of module.%s were not found. Check its source, and run "terraform init" or "tofu init".`, m.step().Name)}
+	if info, err := os.Stat(m.reader.terraform.Path(dir)); dir == "" || err != nil || !info.IsDir() {
+		return &files{diags: diag.Error(d.Range, "Module is not installed",
+			`The files of %s were not found. Check its source, and run "terraform init" or "tofu init".`, d)}
 	}
 	for outer := m.parent; outer != nil; outer = outer.parent {
-		if outer.config().dir == dir {
-			return &config{diags: diag.Error(d.at, "Module calls itself", "The source of module.%s leads back to %s.", m.step().Name, outer)}
+		if outer.Dir() == dir {
+			return &files{diags: diag.Error(d.Range, "Module calls itself", "The source of %s leads back to %s.", d, outer)}
 		}
 	}
-	if m.root.configs[dir] == nil {
-		m.root.configs[dir] = m.root.load(dir)
+	if m.reader.folders[dir] == nil {
+		m.reader.folders[dir] = m.reader.read(dir)
 	}
-	return m.root.configs[dir]
+	return m.reader.folders[dir]
 }
 
+var localSource = regexp.MustCompile(`^\.\.?[/\\]`)
+
 // folder follows a local source, which needs no init, or else asks what init installed.
-func (m *module) folder(d *declaration) string {
-	if arg := d.args["source"]; arg != nil {
+func (m *Module) folder(d *Declaration) string {
+	if arg := d.Args["source"]; arg != nil {
 		source, diags := arg.Expr.Value(&hcl.EvalContext{})
 		if !diags.HasErrors() && source.Type() == cty.String && !source.IsNull() && localSource.MatchString(source.AsString()) {
-			return filepath.Join(m.parent.config().dir, strings.ReplaceAll(source.AsString(), `\`, "/"))
+			return filepath.Join(m.parent.Dir(), strings.ReplaceAll(source.AsString(), `\`, "/"))
 		}
 	}
 	names := make([]string, len(m.path))
 	for i, step := range m.path {
 		names[i] = step.Name
 	}
-	return m.root.installed()[strings.Join(names, ".")]
-}
-
-// maxDepth bounds values that are defined by each other, and so the stack.
-const maxDepth = 10_000
-
-// A cell remembers one value.
-type cell struct {
-	module *module
-	name   string
-	done   bool
-	value  cty.Value
-	diags  hcl.Diagnostics
-}
-
-// memo computes the named value once, and reports a cycle at the reference that closes it.
-func (m *module) memo(name string, at hcl.Range, compute func() (cty.Value, hcl.Diagnostics)) (cty.Value, hcl.Diagnostics) {
-	r, c := m.root, m.cells[name]
-	switch {
-	case c != nil && c.done:
-		return c.value, c.diags
-	case c != nil:
-		var names []string
-		for _, link := range slices.Concat(r.stack[slices.Index(r.stack, c):], []*cell{c}) {
-			names = append(names, link.module.path.Prefix()+link.name)
-		}
-		return cty.DynamicVal, diag.Error(at, "Cycle in the Terraform configuration", "These values depend on each other: %s.", strings.Join(names, " -> "))
-	case len(r.stack) >= maxDepth:
-		return cty.DynamicVal, diag.Error(at, "References are too deep", "More than %d values are defined by each other in a chain.", maxDepth)
-	case m.cells == nil:
-		m.cells = map[string]*cell{}
-	}
-	c = &cell{module: m, name: name}
-	m.cells[name], r.stack = c, append(r.stack, c)
-	c.value, c.diags = compute()
-	if c.diags = slices.Clip(c.diags); c.diags.HasErrors() {
-		c.value = cty.DynamicVal
-	}
-	c.done, r.stack = true, r.stack[:len(r.stack)-1]
-	return c.value, c.diags
-}
-
-// value is memo for a value that is computed from its declaration.
-func (m *module) value(name id, at hcl.Range, compute func(*declaration) (cty.Value, hcl.Diagnostics)) (cty.Value, hcl.Diagnostics) {
-	d, diags := m.find(name, at)
-	if d == nil {
-		return cty.DynamicVal, diags
-	}
-	return m.memo(name.String(), at, func() (cty.Value, hcl.Diagnostics) { return compute(d) })
+	return m.reader.installed()[strings.Join(names, ".")]
 }

@@ -1,4 +1,4 @@
-package tfmodule
+package eval
 
 import (
 	"os"
@@ -8,13 +8,14 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/rogpeppe/go-internal/txtar"
-	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
-	"tfprov/hclspec/internal/exprs"
-	"tfprov/hclspec/internal/funcs"
+	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/inputs"
+	"tfprov/hclspec/internal/sensitive"
 	"tfprov/hclspec/internal/textfile"
+	"tfprov/hclspec/internal/tfmodule"
+	"tfprov/hclspec/secret"
 )
 
 // unpack writes the files of an archive in testdata to a new folder.
@@ -38,14 +39,20 @@ func write(tb testing.TB, dir, name, content string) {
 	}
 }
 
-// options reads the state in the folder's state.json.
-func options(dir string) Options {
-	return Options{
-		Terraform: &inputs.Terraform{Dir: dir},
-		Parser:    new(textfile.Parser),
-		Functions: funcs.Table(funcs.Options{Dir: dir}),
-		State:     func() (*inputs.State, error) { return inputs.ReadState(filepath.Join(dir, "state.json"), nil) },
-	}
+// open enters a folder, and returns a source that reads its state.json.
+func open(tb testing.TB, dir string, environ []string, vars ...inputs.Assignment) *Stored {
+	tb.Helper()
+	tb.Chdir(dir)
+	return serve(&inputs.Sources{Terraform: &inputs.Terraform{Program: "tofu", Environ: environ}, StatePath: "state.json"}, vars...)
+}
+
+func serve(sources *inputs.Sources, vars ...inputs.Assignment) *Stored {
+	source, parser := FromState(sources), &textfile.Parser{}
+	New(Options{
+		Config: config.New(), Root: tfmodule.Open(sources.Terraform, parser), Source: source,
+		Parser: parser, Tracker: sensitive.NewTracker(&secret.Set{}), Workspace: sources.Workspace(), Vars: vars,
+	})
+	return source
 }
 
 // show gives the value of an expression as JSON, or its errors.
@@ -55,7 +62,7 @@ func show(tb testing.TB, scope *Scope, src string) string {
 	if diags.HasErrors() {
 		tb.Fatal(diags)
 	}
-	v, diags := evaluate(scope, expr)
+	v, diags := scope.Eval(expr)
 	if diags.HasErrors() {
 		return describe(diags)
 	}
@@ -93,16 +100,8 @@ func addresses(resources []Resource, diags hcl.Diagnostics) string {
 	var all []string
 	for _, r := range resources {
 		for _, instance := range r.Instances {
-			all = append(all, instance.Address)
+			all = append(all, instance.Address())
 		}
 	}
 	return strings.Join(all, " ")
-}
-
-func evaluate(scope *Scope, expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
-	ctx, diags := scope.Context(References(expr))
-	if diags.HasErrors() {
-		return cty.DynamicVal, diags
-	}
-	return exprs.Evaluate(expr, ctx)
 }

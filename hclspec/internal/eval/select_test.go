@@ -1,4 +1,4 @@
-package tfmodule
+package eval
 
 import (
 	"fmt"
@@ -7,11 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hashicorp/hcl/v2"
+
 	"tfprov/hclspec/internal/textfile"
 )
 
 func TestResolve(t *testing.T) {
-	root := New(options(unpack(t, "cloud.txtar")))
+	root := open(t, unpack(t, "cloud.txtar"), nil)
 	const all = `module.app["eu"].aws_instance.db aws_instance.web[0] aws_instance.web[1] aws_instance.node["a"] aws_instance.node["gone"] aws_instance.json`
 	for given, want := range map[string]string{
 		`aws_instance.json aws_instance.node aws_instance.web[1] aws_instance.web module.app`: all,
@@ -44,11 +46,11 @@ func TestResolve(t *testing.T) {
 		blocks = append(blocks, line)
 	}
 	check(t, "blocks", strings.Join(blocks, ", "), "false local-exec, true file, false local-exec, true local-exec remote-exec")
-	check(t, "module", show(t, listed[0].Instances[0].Scope, "[self.ip, var.size, path.module]"), `["10.0.0.1","1","modules/app"]`)
-	check(t, "count", show(t, listed[1].Instances[1].Scope, "[count.index, self.public_ip]"), `[1,"192.0.2.2"]`)
-	check(t, "each", show(t, listed[2].Instances[0].Scope, "[each.key, each.value]"), `["a","a"]`)
-	check(t, "a key that left", show(t, listed[2].Instances[1].Scope, "each.key"), `"gone"`)
-	check(t, "its value", show(t, listed[2].Instances[1].Scope, "each.value"), "! has no such key now")
+	check(t, "module", show(t, listed[0].Instances[0].TerraformScope(), "[self.ip, var.size]"), `["10.0.0.1","1"]`)
+	check(t, "count", show(t, listed[1].Instances[1].TerraformScope(), "[count.index, self.public_ip]"), `[1,"192.0.2.2"]`)
+	check(t, "each", show(t, listed[2].Instances[0].TerraformScope(), "[each.key, each.value]"), `["a","a"]`)
+	check(t, "a key that left", show(t, listed[2].Instances[1].TerraformScope(), "each.key"), `"gone"`)
+	check(t, "its value", show(t, listed[2].Instances[1].TerraformScope(), "each.value"), "! has no such key now")
 }
 
 func TestOrderFollowsStateAndFiles(t *testing.T) {
@@ -63,7 +65,7 @@ func TestOrderFollowsStateAndFiles(t *testing.T) {
 	} {
 		block := "resource \"t\" %q {\n provisioner \"p\" { x = %s }\n}\n"
 		write(t, dir, "main.tf", "locals { a = t.a.id }\n"+fmt.Sprintf(block+block, "a", c.a, "b", c.b))
-		check(t, c.a+" and "+c.b, addresses(New(options(dir)).Resolve([]string{"t.a", "t.b"})), c.want)
+		check(t, c.a+" and "+c.b, addresses(open(t, dir, nil).Resolve([]string{"t.a", "t.b"})), c.want)
 	}
 }
 
@@ -73,7 +75,7 @@ func TestInstances(t *testing.T) {
 		write(t, bare, "state.json", string(state))
 	}
 	instances := func(dir, address string) string {
-		found, diags := New(options(dir)).Instances(address, nil)
+		found, _, diags := open(t, dir, nil).Instances(address, hcl.Range{})
 		return addresses([]Resource{{Instances: found}}, diags)
 	}
 	for _, dir := range []string{full, bare} {
@@ -86,10 +88,10 @@ func TestInstances(t *testing.T) {
 		} {
 			check(t, address, instances(dir, address), want)
 		}
-		check(t, "a reference", show(t, New(options(dir)).Scope(), "aws_instance.web[*].public_ip"), `["192.0.2.1","192.0.2.2"]`)
+		check(t, "a reference", show(t, open(t, dir, nil).root.scope(), "aws_instance.web[*].public_ip"), `["192.0.2.1","192.0.2.2"]`)
 	}
 	check(t, "count = 0", instances(full, "aws_eip.none"), "")
-	check(t, "no files", show(t, New(options(bare)).Scope(), "aws_instance.wbe"), "! nearest addresses")
+	check(t, "no files", show(t, open(t, bare, nil).root.scope(), "aws_instance.wbe"), "! nearest addresses")
 	write(t, bare, "state.json", "{}")
 	check(t, "outputs for state", instances(bare, "aws_instance.web"), "! holds only outputs")
 }
@@ -116,12 +118,12 @@ func BenchmarkFleet(b *testing.B) {
 			expr, _ := textfile.ParseExpression(`"${aws_instance.web[count.index].ip} ${self.ip}"`, "benchmark")
 			b.ReportAllocs()
 			for b.Loop() {
-				listed, diags := New(options(dir)).List()
+				listed, diags := open(b, dir, nil).List()
 				if diags.HasErrors() {
 					b.Fatal(diags)
 				}
 				for _, instance := range listed[0].Instances {
-					if _, diags := evaluate(instance.Scope, expr); diags.HasErrors() {
+					if _, diags := instance.TerraformScope().Eval(expr); diags.HasErrors() {
 						b.Fatal(diags)
 					}
 				}

@@ -1,11 +1,10 @@
 //go:build unix
 
-package tfmodule
+package eval
 
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -19,25 +18,22 @@ import (
 func TestCommandsAreThoseOfTheApply(t *testing.T) {
 	for _, name := range []string{"terraform", "tofu"} {
 		t.Run(name, func(t *testing.T) {
-			opts := options(unpack(t, "real.txtar"))
-			tf := opts.Terraform
-			tf.Program, tf.Environ = tier.Program(t, name, name), append(os.Environ(), "CHECKPOINT_DISABLE=1", "TF_VAR_token=hunter2")
+			t.Chdir(unpack(t, "real.txtar"))
+			tf := &inputs.Terraform{
+				Program: tier.Program(t, name, name), Context: t.Context(),
+				Environ: append(os.Environ(), "CHECKPOINT_DISABLE=1", "TF_VAR_token=hunter2"),
+			}
 			for _, args := range []string{"init", "workspace new blue", "apply -auto-approve"} {
 				cmd := exec.CommandContext(t.Context(), tf.Program, strings.Fields(args)...)
-				cmd.Dir, cmd.Env = tf.Dir, tf.Environ
+				cmd.Env = tf.Environ
 				if out, err := cmd.CombinedOutput(); err != nil {
 					t.Fatalf("%s: %v\n%s", args, err, out)
 				}
 			}
-			log, _ := os.ReadFile(filepath.Join(tf.Dir, "log"))
+			log, _ := os.ReadFile("log")
 			want := slices.Sorted(strings.Lines(string(log)))
-			for _, opts.State = range []func() (*inputs.State, error){
-				func() (*inputs.State, error) { return tf.State(t.Context()) },
-				func() (*inputs.State, error) {
-					return inputs.ReadState(tf.Path("terraform.tfstate.d/blue/terraform.tfstate"), nil)
-				},
-			} {
-				lines, order := loggedLines(t, New(opts))
+			for _, statePath := range []string{"", "terraform.tfstate.d/blue/terraform.tfstate"} {
+				lines, order := loggedLines(t, serve(&inputs.Sources{Terraform: tf, StatePath: statePath}))
 				if diff := cmp.Diff(want, slices.Sorted(slices.Values(lines))); diff != "" {
 					t.Error(diff)
 				}
@@ -48,16 +44,16 @@ func TestCommandsAreThoseOfTheApply(t *testing.T) {
 }
 
 // loggedLines returns what the commands would log, and their first words in order.
-func loggedLines(t *testing.T, root *Root) (lines []string, order string) {
+func loggedLines(t *testing.T, source *Stored) (lines []string, order string) {
 	t.Helper()
-	resources, diags := root.List()
+	resources, diags := source.List()
 	if len(diags) > 0 {
 		t.Fatal(diags)
 	}
 	for _, r := range resources {
 		args, _ := r.Provisioners[0].Body.JustAttributes()
 		for _, instance := range r.Instances {
-			v, diags := evaluate(instance.Scope, args["command"].Expr)
+			v, diags := instance.TerraformScope().Eval(args["command"].Expr)
 			if diags.HasErrors() {
 				t.Fatal(diags)
 			}

@@ -1,8 +1,9 @@
-package tfmodule
+package eval
 
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,48 +12,49 @@ import (
 
 	"tfprov/hclspec/internal/diag"
 	"tfprov/hclspec/internal/inputs"
+	"tfprov/hclspec/internal/tfmodule"
 )
 
 // rightlyEmpty reports whether a count or for_each on the way to a resource
 // asks for no instances.
-func (r *Root) rightlyEmpty(a inputs.Address) bool {
-	empty := func(m *module, block id, key inputs.Key) bool {
-		d := m.config().declared[block]
+func (s *Stored) rightlyEmpty(a inputs.Address) bool {
+	m := s.root
+	empty := func(kind tfmodule.Kind, name string, key inputs.Key) bool {
+		d := m.files.Declared(kind, name)
 		if d == nil || key.Kind != inputs.NoKey {
 			return false
 		}
-		keys, diags := m.keys(block, d, hcl.Range{})
-		return len(keys) == 0 && !diags.HasErrors()
+		keys, all := m.keys(d, hcl.Range{})
+		return len(keys) == 0 && all.value.IsKnown()
 	}
-	m := r.top
 	for _, step := range a.Module {
-		if empty(m, id{call, step.Name}, step.Key) {
+		if empty(tfmodule.Call, step.Name, step.Key) {
 			return true
 		}
 		m = m.child(step)
 	}
-	return empty(m, id{resource, a.Resource}, a.Key)
+	return empty(tfmodule.Resource, a.Resource, a.Key)
 }
 
 // absent explains why an address selects nothing in state.
-func (r *Root) absent(a inputs.Address, state *inputs.State, at hcl.Range) hcl.Diagnostics {
+func (s *Stored) absent(a inputs.Address, state *inputs.State, at hcl.Range) hcl.Diagnostics {
 	for range matches(state, unkeyed(a)) {
-		return r.unknown(a, state, at) // only a key is wrong
+		return s.unknownAddress(a, state, at) // only a key is wrong
 	}
-	m := r.top
-	for _, step := range a.Module {
-		if m.config().declared[id{call, step.Name}] == nil {
-			return r.unknown(a, state, at)
-		}
-		m = m.child(step)
+	switch m, declared := s.root.files.At(a.Module); {
+	case !declared:
+	case m.Unread().HasErrors():
+		return m.Unread()
+	case a.Resource == "" || m.Declared(tfmodule.Resource, a.Resource) != nil:
+		return s.notInState(a.String(), at)
 	}
-	switch c := m.config(); {
-	case c.diags.HasErrors():
-		return slices.Clone(c.diags)
-	case a.Resource == "" || c.declared[id{resource, a.Resource}] != nil:
-		return r.missing(a.String(), at)
-	}
-	return r.unknown(a, state, at)
+	return s.unknownAddress(a, state, at)
+}
+
+func (s *Stored) notInState(address string, at hcl.Range) hcl.Diagnostics {
+	return diag.Error(at, "Resource is not in state",
+		"%s is declared, but is not in the state of workspace %q. Apply the configuration first, or check the workspace and the variables.",
+		address, s.evaluator.Workspace)
 }
 
 func unkeyed(a inputs.Address) inputs.Address {
@@ -65,8 +67,8 @@ func unkeyed(a inputs.Address) inputs.Address {
 
 const maxNear = 5
 
-func (r *Root) unknown(a inputs.Address, state *inputs.State, at hcl.Range) hcl.Diagnostics {
-	hint := fmt.Sprintf("The state of workspace %q is empty. Apply the configuration first, or check the folder and the workspace.", r.workspace())
+func (s *Stored) unknownAddress(a inputs.Address, state *inputs.State, at hcl.Range) hcl.Diagnostics {
+	hint := fmt.Sprintf("The state of workspace %q is empty. Apply the configuration first, or check the folder and the workspace.", s.evaluator.Workspace)
 	if near := nearest(a, state); len(near) > 0 {
 		hint = "The nearest addresses are:\n  " + strings.Join(near, "\n  ")
 	}
@@ -96,10 +98,6 @@ func nearest(a inputs.Address, state *inputs.State) []string {
 			consider(stored.Address)
 		}
 	}
-	near := make([]string, 0, len(distances))
-	for text := range distances {
-		near = append(near, text)
-	}
-	slices.SortFunc(near, func(a, b string) int { return cmp.Or(cmp.Compare(distances[a], distances[b]), cmp.Compare(a, b)) })
+	near := slices.SortedFunc(maps.Keys(distances), func(a, b string) int { return cmp.Or(cmp.Compare(distances[a], distances[b]), cmp.Compare(a, b)) })
 	return near[:min(len(near), maxNear)]
 }

@@ -1,22 +1,17 @@
-package tfmodule
+package eval
 
 import (
-	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/hashicorp/hcl/v2"
-	"github.com/zclconf/go-cty/cty"
 
 	"tfprov/hclspec/internal/inputs"
 )
 
 func TestReferences(t *testing.T) {
-	scope := New(options(unpack(t, "cloud.txtar"))).Scope()
-	var evaluations sync.WaitGroup
+	scope := open(t, unpack(t, "cloud.txtar"), nil).root.scope()
 	for src, want := range map[string]string{
 		`var.disks`:      `[{"kind":"ssd","size":10}]`,
 		`var["ports"]`:   `[1,2]`,
@@ -25,7 +20,7 @@ func TestReferences(t *testing.T) {
 		`var.required`:   `! var.required in the root module has no value and no default. Give it with -var`,
 		`var.port`:       `! Port 0 is too low.`,
 		`var.pasword`:    `! Did you mean "password"?`,
-		`var`:            `! must be followed by a name`,
+		`var`:            `! cannot be used whole`,
 
 		`local.ips`:       `["192.0.2.1","192.0.2.2"]`,
 		`local.json`:      `"OVERRIDE"`,
@@ -64,60 +59,54 @@ func TestReferences(t *testing.T) {
 		`module.missing.x`:                         `! run "terraform init"`,
 		`module.loop.ips`:                          `! leads back to the root module`,
 	} {
-		evaluations.Go(func() { check(t, src, show(t, scope, src), want) })
+		check(t, src, show(t, scope, src), want)
 	}
-	evaluations.Wait()
 	check(t, "a cycle", show(t, scope, "local.a"), "! local.a -> local.b -> local.a")
 }
 
 func TestWhatIsNotReferencedIsNotRead(t *testing.T) {
-	opts := options(unpack(t, "cloud.txtar"))
-	write(t, opts.Terraform.Dir, "broken.tf", "locals {")
-	write(t, opts.Terraform.Dir, "terraform.tfvars", "= broken")
-	opts.Terraform.Program = "terraform"
-	calls := 0
-	opts.State = func() (*inputs.State, error) { calls++; return nil, errors.New("no backend") }
-	root := New(opts)
-	check(t, "a local", show(t, root.Scope(), "local.flavour"), `"terraform"`)
-	if files := opts.Parser.Files(); calls != 0 || len(files) != 5 {
-		t.Errorf("%d calls for state, and %d files read", calls, len(files))
+	dir := unpack(t, "cloud.txtar")
+	write(t, dir, "broken.tf", "locals {")
+	write(t, dir, "terraform.tfvars", "= broken")
+	t.Chdir(dir)
+	source := serve(&inputs.Sources{Terraform: &inputs.Terraform{Program: "terraform"}, StatePath: "nowhere.json"})
+	scope := source.root.scope()
+	check(t, "a local", show(t, scope, "local.flavour"), `"terraform"`)
+	if files := source.evaluator.Parser.Files(); len(files) != 5 {
+		t.Errorf("%d files were read, want the root module's five", len(files))
 	}
-	check(t, "a name that may be in the broken file", show(t, root.Scope(), "local.other"), "! Unclosed configuration block")
-	check(t, "state", show(t, root.Scope(), "[local.ips, aws_eip.none]"), "! Cannot read Terraform's state: no backend")
-	if names, diags := root.Names(Output); calls != 1 || !cmp.Equal(names, []string{"ips"}) || !diags.HasErrors() || !root.Declares(Local, "json") || root.Declares(Variable, "json") {
-		t.Errorf("%d calls for state; outputs %v, %v", calls, names, diags)
-	}
+	check(t, "a name that may be in the broken file", show(t, scope, "local.other"), "! Unclosed configuration block")
+	check(t, "state", show(t, scope, "local.ips"), "! Cannot read Terraform's state")
 }
 
 func TestRootVariablePrecedence(t *testing.T) {
-	opts := options(unpack(t, "cloud.txtar"))
+	dir := unpack(t, "cloud.txtar")
+	var environ []string
+	var vars []inputs.Assignment
 	file := func(name, content string) func() {
-		return func() { write(t, opts.Terraform.Dir, name, content) }
+		return func() { write(t, dir, name, content) }
 	}
 	for i, layer := range []struct {
 		origin string
 		add    func()
 	}{
-		{"TF_VAR_layered", func() { opts.Terraform.Environ = []string{"TF_VAR_layered=0"} }},
+		{"TF_VAR_layered", func() { environ = []string{"TF_VAR_layered=0"} }},
 		{"terraform.tfvars", file("terraform.tfvars", "layered = \"1\"\nnever_null = null\npassword = [\"hunter3\"]")},
 		{"terraform.tfvars.json", file("terraform.tfvars.json", `{"layered": "2"}`)},
 		{"a.auto.tfvars.json", file("a.auto.tfvars.json", `{"layered": "3"}`)},
 		{"b.auto.tfvars", file("b.auto.tfvars", `layered = "4"`)},
-		{"-var", func() { opts.Vars = flags("layered=early", "layered=5") }},
-		{"output", func() {
-			opts.Override = func(name string, _ cty.Type) (cty.Value, string, hcl.Diagnostics) {
-				return map[string]cty.Value{"layered": cty.StringVal("6")}[name], "output", nil
-			}
-		}},
+		{"TFPROV_VAR_layered", func() { environ = append(environ, "TFPROV_VAR_layered=5") }},
+		{"-var", func() { vars = flags("layered=early", "layered=6") }},
 	} {
 		layer.add()
-		root := New(opts)
-		check(t, layer.origin, show(t, root.Scope(), "[var.layered, var.never_null]"), fmt.Sprintf(`["%d","fallback"]`, i))
-		if used := root.UsedVariables(); len(used) != 2 || !strings.HasSuffix(used[0].Origin, layer.origin) || used[1].Origin != "its default" {
-			t.Errorf("%s: the origins are %v", layer.origin, used)
+		source := open(t, dir, environ, vars...)
+		check(t, layer.origin, show(t, source.root.scope(), "[var.layered, var.never_null]"), fmt.Sprintf(`["%d","fallback"]`, i))
+		equal := cmp.Equal(source.Origins(), map[string]string{"layered": layer.origin, "never_null": "its default"})
+		if !equal {
+			t.Errorf("%s: the origins are %v", layer.origin, source.Origins())
 		}
 	}
-	if got := show(t, New(opts).Scope(), "var.password"); !strings.Contains(got, "is not of type string") || strings.Contains(got, "hunter3") {
+	if got := show(t, open(t, dir, nil).root.scope(), "var.password"); !strings.Contains(got, "string is required") || strings.Contains(got, "hunter3") {
 		t.Errorf("a secret of the wrong type gave %s", got)
 	}
 }
@@ -130,16 +119,13 @@ func flags(args ...string) (all []inputs.Assignment) {
 	return all
 }
 
-func TestSecretsAreAnnouncedOnce(t *testing.T) {
-	opts := options(unpack(t, "cloud.txtar"))
-	seen := 0
-	opts.OnSensitive = func(cty.Value) { seen++ }
-	scope := New(opts).Scope()
-	for range 2 {
-		show(t, scope, "[var.password, var.disks, local.ips, module.counted[0].secret]")
-	}
-	if seen != 3 {
-		t.Errorf("%d values were announced, want the variable, the resource and the output", seen)
+func TestSecretsAreRegisteredWhereTheyEnter(t *testing.T) {
+	source := open(t, unpack(t, "cloud.txtar"), nil)
+	show(t, source.root.scope(), "[length(var.password), var.disks, length(module.counted[0].secret)]")
+	for text, want := range map[string]bool{"hunter2": true, "s3cret": true, "ssd": false} {
+		if got := source.evaluator.Tracker.IsSecret(text); got != want {
+			t.Errorf("IsSecret(%q) = %t", text, got)
+		}
 	}
 }
 
@@ -150,7 +136,7 @@ func TestLongChainsEnd(t *testing.T) {
 		fmt.Fprintf(&src, "l%d = local.l%d + local.l%[2]d\n", i, i+1)
 	}
 	write(t, dir, "main.tf", "locals {\n"+src.String()+"}\nmodule \"m\" {\n source = \"./m\"\n count = 1e9\n}")
-	scope := New(options(dir)).Scope()
+	scope := open(t, dir, nil).root.scope()
 	check(t, "locals", show(t, scope, "local.l0"), "! References are too deep")
-	check(t, "count", show(t, scope, "module.m"), "! Invalid count")
+	check(t, "count", show(t, scope, "module.m"), "! Too many instances")
 }

@@ -1,0 +1,101 @@
+package eval
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"tfprov/hclspec/internal/config"
+	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/funcs"
+	"tfprov/hclspec/internal/tfmodule"
+)
+
+// nameInFiles resolves a name of the .prov.hcl files. What they do not define is left to the source.
+func (e *Evaluator) nameInFiles(s *Scope, u *use) result {
+	root := u.root()
+	if root == "self" {
+		return e.Source.self(u.at)
+	}
+	name := u.name()
+	switch target := e.Config.Target(root, name); {
+	case root == "var" && e.Config.Variables[name] != nil:
+		return s.variable(e.Config.Variables[name], u.at, e.Source.input)
+	case root == "var":
+		return e.Source.undeclared(u)
+	case root == "local" && e.Config.Locals[name] != nil:
+		return s.local(e.Config.Locals[name], u.at)
+	case root == "local" && e.Root.Declared(tfmodule.Local, name) == nil:
+		return failed(e.unknownLocal(u))
+	case target != nil:
+		value, diags := e.TargetValue(target, s.known)
+		return result{value: value, diags: diags}
+	case root == "target":
+		return failed(e.Config.UnknownTarget(name, u.at))
+	case root == "output", root == "outputs":
+		return failed(diag.Error(u.at, "Unknown name", "A Terraform output is a variable here: write var.%s.", name))
+	}
+	if hint := diag.Suggest(root, rootNames); hint != "" && !mayBeTerraforms(root) {
+		return failed(diag.Error(u.at, "Unknown name", "There is nothing named %q.%s", root, hint))
+	}
+	return e.Source.terraformName(u)
+}
+
+func (e *Evaluator) unknownLocal(u *use) hcl.Diagnostics {
+	names := slices.AppendSeq(e.Root.Names(tfmodule.Local), maps.Keys(e.Config.Locals))
+	return append(diag.Error(u.at, "Reference to unknown local value",
+		"Neither the files given nor the Terraform root module define a local value named %q.%s",
+		u.name(), diag.Suggest(u.name(), names)), e.Root.Unread()...)
+}
+
+// CheckGiven checks the declared variables that a flag or TFPROV_VAR_ sets, used
+// or not: a validation may be there only to guard the run.
+func (e *Evaluator) CheckGiven() hcl.Diagnostics { return e.checkVariables(e.Source.isExplicit) }
+
+// CheckDeclarations evaluates every variable and local, used or not.
+func (e *Evaluator) CheckDeclarations() hcl.Diagnostics {
+	diags := e.checkVariables(func(string) bool { return true })
+	scope := e.Scope().WithCaptured(cty.DynamicVal, nil)
+	for _, attr := range config.InOrder(e.Config.Locals) {
+		diags = diag.Merge(diags, scope.local(attr, attr.NameRange).diags)
+	}
+	return diags
+}
+
+func (e *Evaluator) checkVariables(wanted func(name string) bool) (diags hcl.Diagnostics) {
+	for _, name := range slices.Sorted(maps.Keys(e.Config.Variables)) {
+		if wanted(name) {
+			diags = diag.Merge(diags, e.Scope().variable(e.Config.Variables[name], hcl.Range{}, e.Source.input).diags)
+		}
+	}
+	return diags
+}
+
+// UnusedFlags warns of each -var that nothing declares or refers to.
+func (e *Evaluator) UnusedFlags() (diags hcl.Diagnostics) {
+	names := e.Config.VariableNames()
+	for _, a := range e.Vars {
+		if a.Range == nil && !slices.Contains(names, a.Name) && e.Root.Declared(tfmodule.Variable, a.Name) == nil {
+			diags = append(diags, diag.Warning(hcl.Range{}, "Unused variable",
+				"-var sets %q, which the configuration does not use.%s", a.Name, diag.Suggest(a.Name, names))...)
+		}
+	}
+	return diags
+}
+
+// addWrittenSecrets registers the secrets that stand in files, used or not,
+// since a diagnostic may quote their lines.
+func (e *Evaluator) addWrittenSecrets() {
+	for _, v := range e.Config.Variables {
+		if v.Sensitive && v.Default != cty.NilVal {
+			e.Tracker.Add(v.Default.Mark(funcs.Sensitive))
+		}
+	}
+	for _, a := range e.Vars {
+		if v := e.Config.Variables[a.Name]; v != nil && v.Sensitive {
+			e.Tracker.Add(assigned(a, v.Type).value.Mark(funcs.Sensitive))
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package eval
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"tfprov/hclspec/internal/config"
+	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/inputs"
+	"tfprov/hclspec/internal/tfmodule"
+)
+
+// Stored is the [Source] of a run: Terraform's outputs and state, the flags and the environment.
+type Stored struct {
+	evaluator *Evaluator
+	sources   *inputs.Sources
+	root      *terraformModule
+	// noConfig is that of every Terraform module.
+	noConfig *config.Config
+	// Each of these reads once, when it is first called.
+	outputs  func() (map[string]cty.Value, hcl.Diagnostics)
+	state    func() (*inputs.State, hcl.Diagnostics)
+	implicit func() (map[string]inputs.Assignment, hcl.Diagnostics)
+
+	flags, ownEnv, tfEnv map[string]inputs.Assignment
+	// toUndeclared holds what is given to the variables that the files do not declare.
+	toUndeclared map[string]given
+	// origins says where each root variable that has been used came from.
+	origins map[string]string
+}
+
+// FromState returns a source of the present values.
+func FromState(sources *inputs.Sources) *Stored {
+	s := &Stored{sources: sources, noConfig: config.New(), toUndeclared: map[string]given{}, origins: map[string]string{}}
+	s.implicit = sync.OnceValues(sources.ImplicitVariables)
+	s.outputs = sync.OnceValues(func() (map[string]cty.Value, hcl.Diagnostics) { return s.readOutputs(sources.Outputs) })
+	s.state = sync.OnceValues(func() (*inputs.State, hcl.Diagnostics) { return readState(sources.State) })
+	return s
+}
+
+func (s *Stored) serve(e *Evaluator) {
+	s.evaluator, s.root = e, newTerraformModule(e, s, e.Root, nil)
+	s.flags = lastOfEach(e.Vars)
+	s.ownEnv = lastOfEach(inputs.EnvVars(s.sources.Environ, "TFPROV_VAR_"))
+	s.tfEnv = lastOfEach(inputs.EnvVars(s.sources.Environ, "TF_VAR_"))
+}
+
+func lastOfEach(assignments []inputs.Assignment) map[string]inputs.Assignment {
+	last := map[string]inputs.Assignment{}
+	for _, a := range assignments {
+		last[a.Name] = a
+	}
+	return last
+}
+
+// Complete implements [Source].
+func (*Stored) Complete() bool { return true }
+
+// Origins says where each root variable that has been used came from: "its default",
+// or as [inputs.Assignment.Origin].
+func (s *Stored) Origins() map[string]string { return s.origins }
+
+func (s *Stored) readOutputs(read func() (map[string]cty.Value, error)) (map[string]cty.Value, hcl.Diagnostics) {
+	outputs, err := read()
+	if err != nil {
+		return nil, diag.Error(hcl.Range{}, "Cannot read Terraform's outputs", "%s", err)
+	}
+	s.evaluator.Tracker.AddUnused(slices.Collect(maps.Values(outputs)))
+	return outputs, nil
+}
+
+func readState(read func() (*inputs.State, error)) (*inputs.State, hcl.Diagnostics) {
+	state, err := read()
+	switch {
+	case err != nil:
+		return nil, diag.Error(hcl.Range{}, "Cannot read Terraform's state", "%s", err)
+	case state.OutputsOnly:
+		return nil, diag.Error(hcl.Range{}, "Cannot read Terraform's state",
+			`The document holds only outputs, but a resource is needed. Give -state what "terraform show -json" prints, or a state file.`)
+	}
+	return state, nil
+}
+
+func (s *Stored) terraformName(u *use) result { return s.root.value(s.root.scope(), u) }
+
+func (s *Stored) self(at hcl.Range) result {
+	r := s.evaluator.files.once("self", at, func() result {
+		value, _, err := inputs.Self(s.sources.Environ)
+		if err != nil {
+			return failed(diag.Error(at, "Invalid TFPROV_SELF", "%s.", err))
+		}
+		return result{value: value}
+	})
+	if r.value == cty.NilVal {
+		return failed(diag.Lack(at, "No value for self",
+			"self is the resource being provisioned. Name it with resource = \"TYPE.NAME\" in a target block, "+
+				"or start tfprov from the resource itself. %s", inputs.PassingForm("NAME")))
+	}
+	return r
+}
+
+func (s *Stored) declares(kind tfmodule.Kind, name string) bool {
+	return s.root.files.Declared(kind, name) != nil
+}

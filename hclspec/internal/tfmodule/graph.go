@@ -1,0 +1,125 @@
+package tfmodule
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"tfprov/hclspec/internal/refs"
+)
+
+// A node is a declaration, whatever the keys of its module: as in Terraform,
+// blocks depend on blocks. That of a module call stands for all within it.
+type node struct {
+	module *Module
+	id
+}
+
+func (n node) String() string { return n.module.path.Prefix() + n.id.String() }
+
+// needs returns what the files say that a node depends on.
+func (n node) needs() (nodes []node) {
+	m := n.module
+	for inner := m; inner.parent != nil; inner = inner.parent {
+		nodes = append(nodes, inner.parent.inArgs(inner.call(), "count", "for_each", "depends_on")...)
+	}
+	d := m.Declared(n.kind, n.name)
+	switch {
+	case d == nil:
+	case n.kind == Variable && m.parent != nil:
+		nodes = append(nodes, m.parent.inArgs(m.call(), n.name)...)
+	case n.kind == Call:
+		child := m.Child(n.name)
+		for _, kind := range []Kind{Resource, Call, Output} {
+			for _, name := range child.Names(kind) {
+				nodes = append(nodes, node{child, id{kind, name}})
+			}
+		}
+	default:
+		nodes = append(nodes, m.inArgs(d, "value", "depends_on")...)
+		for _, body := range d.bodies {
+			for _, expr := range expressionsIn(body) {
+				nodes = append(nodes, m.referredTo(refs.In(expr))...)
+			}
+		}
+	}
+	return nodes
+}
+
+// inArgs returns what some arguments of a declaration, which may be nil, refer to.
+func (m *Module) inArgs(d *Declaration, names ...string) (nodes []node) {
+	for _, name := range names {
+		if d == nil || d.Args[name] == nil {
+			continue
+		}
+		found := refs.In(d.Args[name].Expr)
+		if name == "depends_on" {
+			found = append(found, listedIn(d.Args[name].Expr)...)
+		}
+		nodes = append(nodes, m.referredTo(found)...)
+	}
+	return nodes
+}
+
+// listedIn reads a list of references, which in JSON are bare strings and not templates.
+func listedIn(list hcl.Expression) (found []refs.Reference) {
+	items, _ := hcl.ExprList(list)
+	for _, item := range items {
+		if ref, diags := hcl.AbsTraversalForExpr(item); !diags.HasErrors() {
+			found = append(found, refs.Reference{Traversal: ref, Paths: []refs.Path{refs.PathOf(ref)}})
+		}
+	}
+	return found
+}
+
+func (m *Module) referredTo(found []refs.Reference) (nodes []node) {
+	for _, ref := range found {
+		names, complete := refs.Names(ref.Traversal)
+		switch {
+		case !complete:
+		case names[0] == "var":
+			nodes = append(nodes, node{m, id{Variable, names[1]}})
+		case names[0] == "local":
+			nodes = append(nodes, node{m, id{Local, names[1]}})
+		case names[0] == "module":
+			nodes = append(nodes, m.outputsRead(names[1], ref.Paths)...)
+		default:
+			nodes = append(nodes, node{m, id{Resource, strings.TrimPrefix(strings.Join(names, "."), "resource.")}})
+		}
+	}
+	return nodes
+}
+
+func (m *Module) outputsRead(call string, paths []refs.Path) (nodes []node) {
+	d := m.Declared(Call, call)
+	if d == nil {
+		return nil
+	}
+	for _, path := range paths {
+		if output := PartOf(path[2:], d.KeyKind()).Name; output != "" {
+			nodes = append(nodes, node{m.Child(call), id{Output, output}})
+		} else {
+			nodes = append(nodes, node{m, d.id})
+		}
+	}
+	return nodes
+}
+
+// expressionsIn returns the expressions of a body whose schema is not known, in a fixed order.
+func expressionsIn(body hcl.Body) []hcl.Expression {
+	var exprs []hcl.Expression
+	// In JSON, this gives nested blocks as objects.
+	args, _ := body.JustAttributes()
+	for _, name := range slices.Sorted(maps.Keys(args)) {
+		exprs = append(exprs, args[name].Expr)
+	}
+	if native, ok := body.(*hclsyntax.Body); ok {
+		for _, block := range native.Blocks {
+			exprs = append(exprs, expressionsIn(block.Body)...)
+		}
+	}
+	return exprs
+}
