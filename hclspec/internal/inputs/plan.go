@@ -159,13 +159,13 @@ func (s *Sources) showPlan(raw []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return s.Terraform.Run(s.Context, "show", "-json", "-no-color", path)
+	return s.Run(s.Context, "show", "-json", "-no-color", path)
 }
 
 // hasProgram is also true of a named program that is missing, whose call says so.
 func (s *Sources) hasProgram() bool {
-	_, err := s.Terraform.findProgram()
-	return err == nil || s.Terraform.Program != ""
+	_, err := s.findProgram()
+	return err == nil || s.Program != ""
 }
 
 func (s *Sources) canAskForState() bool { return s.Callable() && s.hasProgram() }

@@ -53,10 +53,10 @@ func (s *Sources) checkArchive(raw []byte) (versionChecked bool, err error) {
 	if changes == nil {
 		return false, errors.New("it is an archive, but not a saved plan; " + planHint)
 	}
-	if planned, selected := workspaceOf(changes), s.Terraform.Workspace(); planned != "" && planned != selected {
+	if planned, selected := workspaceOf(changes), s.Workspace(); planned != "" && planned != selected {
 		return false, fmt.Errorf("it is for workspace %q, and %q is selected; select that one, or %s", planned, selected, replanHint)
 	}
-	if err := s.Terraform.checkFiles(archive); err != nil {
+	if err := s.checkFiles(archive); err != nil {
 		return false, err
 	}
 	planned := versionOf(archived(archive, "tfstate"))
@@ -96,10 +96,10 @@ func (s *Sources) presentVersion() (*stateVersion, error) {
 		return state.version, nil
 	}
 	// "state pull" cannot be pointed at another file.
-	if !s.canAskForState() || stateFlag.MatchString(s.Terraform.Getenv("TF_CLI_ARGS")) {
+	if !s.canAskForState() || stateFlag.MatchString(s.Getenv("TF_CLI_ARGS")) {
 		return nil, nil
 	}
-	printed, err := s.Terraform.Run(s.Context, "state", "pull")
+	printed, err := s.Run(s.Context, "state", "pull")
 	if err != nil {
 		return nil, err
 	}

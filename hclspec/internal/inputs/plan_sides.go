@@ -51,7 +51,7 @@ func (s *Sources) sides(doc *planDocument, present *State) (plan *Plan, err erro
 		plan.Before.put(address, before)
 		plan.After.put(address, after)
 		for _, name := range object.writtenFiles() {
-			path, _ := filepath.Abs(s.Terraform.Path(name)) // without a working directory, nothing is read either
+			path, _ := filepath.Abs(s.Path(name)) // without a working directory, nothing is read either
 			plan.written = append(plan.written, path)
 		}
 		removes = removes || object.does("delete")

@@ -267,7 +267,7 @@ resource "terraform_data" "a" {
 			wantRefusal(t, s, want)
 		}
 		s := f.sources("update")
-		s.Terraform.Environ = append(s.Terraform.Environ, "TF_WORKSPACE=prod")
+		s.Environ = append(s.Environ, "TF_WORKSPACE=prod")
 		wantRefusal(t, s, `it is for workspace "default", and "prod" is selected`)
 
 		write(t, f.dir, "m/main.tf", "locals { a = 2 }\n")

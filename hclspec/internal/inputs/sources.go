@@ -53,7 +53,7 @@ func (s *Sources) read(path string) (*State, error) {
 // insideApply returns why this process seems to be part of an apply, or "".
 func (s *Sources) insideApply() string {
 	if s.apply == nil {
-		reason, _ := s.Terraform.InsideApply()
+		reason, _ := s.InsideApply()
 		s.apply = &reason
 	}
 	return *s.apply
@@ -76,7 +76,7 @@ func (s *Sources) Stale() string {
 }
 
 // Callable reports whether there is a Terraform to ask.
-func (s *Sources) Callable() bool { return s.Terraform.Program != "" || s.Terraform.Present() }
+func (s *Sources) Callable() bool { return s.Program != "" || s.Present() }
 
 // Outputs returns none if they would be stale or there is no Terraform to ask.
 func (s *Sources) Outputs() (map[string]cty.Value, error) {
