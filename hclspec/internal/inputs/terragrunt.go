@@ -57,6 +57,12 @@ func (t *Terraform) asksTerragrunt() bool {
 	return !t.unit.inApply.get(func() bool { return t.startedByApply() != "" })
 }
 
+// SeesPartOfRoot reports whether the root module may have files that [Terraform.Path]
+// does not lead to, since Terragrunt has not been asked for a unit's download folder.
+func (t *Terraform) SeesPartOfRoot() bool {
+	return t.choice().tool == terragrunt && !t.asksTerragrunt()
+}
+
 // download brings the download folder up to date, once. It returns nil if
 // Terragrunt has no part, and then the root module is in Dir.
 func (t *Terraform) download() *download {
