@@ -347,3 +347,37 @@ func TestPlanWithoutState(t *testing.T) {
 	wantRaw(t, "a data source before", before["data.x_y.list"].Value().GetAttr("ips"), cty.DynamicVal)
 	wantRaw(t, "the id before", before["x_y.a"].Value().GetAttr("id"), cty.StringVal("current"))
 }
+
+func TestPlanInAnotherWorkspace(t *testing.T) {
+	eachPlanner(t, func(t *testing.T, f planFolder) {
+		write(t, f.dir, "main.tf", `resource "terraform_data" "a" {}`)
+		f.must("workspace", "new", "prod")
+		f.must("plan", "-out=first")
+		wantFates(t, f.read("first").After, "+a")
+		f.must("apply", "first")
+		f.must("plan", "-out=same")
+		wantFates(t, f.read("same").After, "=a")
+	})
+}
+
+func TestEncryptedPlan(t *testing.T) {
+	t.Parallel()
+	f := planFolder{t, tier.Program(t, "tofu", "tofu"), t.TempDir()}
+	write(t, f.dir, "main.tf", `
+terraform {
+  encryption {
+    key_provider "pbkdf2" "k" {
+      passphrase = "correct horse battery staple"
+      iterations = 200000
+    }
+    method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
+    state { method = method.aes_gcm.m }
+    plan { method = method.aes_gcm.m }
+  }
+}
+resource "terraform_data" "a" {}`)
+	f.must("plan", "-out=first")
+	wantFates(t, f.read("first").After, "+a")
+	f.must("apply", "first")
+	wantRefusal(t, f.sources("first"), "state has gained terraform_data.a")
+}

@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 
 	"tfprov/hclspec/internal/funcs"
 )
@@ -109,7 +108,7 @@ func typedLike(v cty.Value, ty cty.Type) cty.Value {
 	}
 	switch {
 	case ty.IsCollectionType():
-		converted, err := convert.Convert(v, ty)
+		converted, err := funcs.Convert(v, ty, nil)
 		if err == nil && slices.Equal(leaves(v), leaves(converted)) {
 			return converted
 		}
