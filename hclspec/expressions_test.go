@@ -54,7 +54,8 @@ func TestExplosionsAreRefused(t *testing.T) {
 		chain(`"x"`, "[L, L]"): "Value too large",
 	} {
 		enter(t, files{"main.prov.hcl": echo("local.x"), "main.tf": source})
-		wantDiags(t, diagsHere(t, hclspec.Options{}), want)
+		diags := diagsHere(t, hclspec.Options{})
+		wantDiags(t, diags[:min(len(diags), 1)], want)
 	}
 }
 

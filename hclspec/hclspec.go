@@ -71,7 +71,7 @@ func (l *Loader) RootVariables() []VariableSource { return l.rootVariables }
 
 // InsideApply reports whether this process seems to have been started by an apply.
 func (l *Loader) InsideApply() bool {
-	_, inside := l.sources.Terraform.InsideApply()
+	_, inside := l.sources.InsideApply()
 	return inside
 }
 
@@ -114,7 +114,7 @@ func (l *Loader) evaluator(opts eval.Options) (*eval.Evaluator, hcl.Diagnostics)
 			opts.Vars = append(opts.Vars, a)
 		}
 	}
-	l.sources.Terraform.Vars = opts.Vars
+	l.sources.Vars = opts.Vars
 	if opts.Config == nil {
 		opts.Config = config.New()
 	}
@@ -127,7 +127,7 @@ func (l *Loader) planner(e *eval.Evaluator) *planner.Planner {
 	return planner.New(e, planner.Options{
 		Destroy:       l.opts.Destroy,
 		HostKeyPolicy: l.opts.HostKeyPolicy,
-		Project:       cmp.Or(l.sources.Terraform.Getenv("TFPROV_PROJECT"), e.Config.Project),
+		Project:       cmp.Or(l.sources.Getenv("TFPROV_PROJECT"), e.Config.Project),
 		Targets:       l.opts.Targets,
 		Shard:         l.opts.Shard.Index,
 		Shards:        l.opts.Shard.Count,
@@ -135,6 +135,7 @@ func (l *Loader) planner(e *eval.Evaluator) *planner.Planner {
 }
 
 func (l *Loader) finish(e *eval.Evaluator, source *eval.Stored, targets []*plan.Target, diags hcl.Diagnostics) (*plan.Plan, hcl.Diagnostics) {
+	diags = append(diags, source.CheckVariables()...)
 	l.rootVariables = nil
 	for _, name := range slices.Sorted(maps.Keys(source.Origins())) {
 		l.rootVariables = append(l.rootVariables, VariableSource{name, source.Origins()[name]})

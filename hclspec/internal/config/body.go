@@ -5,6 +5,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/schema"
 )
 
 // readBody is body.Content, with better words for what does not belong.
@@ -27,6 +28,25 @@ func readBody(body hcl.Body, s *hcl.BodySchema) (*hcl.BodyContent, hcl.Diagnosti
 		}
 	}
 	return content, diags
+}
+
+// escapeBlock holds arguments whose names Terraform might take for its own.
+var escapeBlock = hcl.BlockHeaderSchema{Type: "_"}
+
+// unescape adds the arguments of an escape block to those around it.
+func unescape(content *hcl.BodyContent, names []string) hcl.Diagnostics {
+	block, diags := onlyBlock(content.Blocks, escapeBlock.Type)
+	if block == nil {
+		return nil
+	}
+	escaped, more := readBody(block.Body, schema.Body(names))
+	for name, attr := range escaped.Attributes {
+		if first := content.Attributes[name]; first != nil {
+			diags = append(diags, duplicate("argument", name, attr.NameRange, first.NameRange)...)
+		}
+		content.Attributes[name] = attr
+	}
+	return append(diags, more...)
 }
 
 // onlyBlock returns the one block of a type, or nil.

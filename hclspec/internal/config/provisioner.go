@@ -79,7 +79,8 @@ func decodeContent(kind plan.Kind, at hcl.Range, body hcl.Body) (*Provisioner, h
 		}
 	}
 	content, diags := readBody(body, schema.Body(append(arguments.Names(), schema.Keywords...),
-		hcl.BlockHeaderSchema{Type: "connection"}, hcl.BlockHeaderSchema{Type: schema.ConnectionOptions}, hcl.BlockHeaderSchema{Type: schema.Reconnect}))
+		hcl.BlockHeaderSchema{Type: "connection"}, hcl.BlockHeaderSchema{Type: schema.ConnectionOptions}, hcl.BlockHeaderSchema{Type: schema.Reconnect}, escapeBlock))
+	diags = append(diags, unescape(content, arguments.Names())...)
 
 	p := &Provisioner{Kind: kind, DeclRange: at, Args: content.Attributes}
 	keywords := p.takeKeywords()

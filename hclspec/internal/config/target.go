@@ -61,9 +61,10 @@ func (c *Config) addTargetBlock(block *hcl.Block, shared *Connection) hcl.Diagno
 					"To provision a resource that Terraform has made:\n\n  target %q {\n    resource = %q\n    ...\n  }",
 				t.Name, t.Address())
 		}
-		s = schema.Body(schema.Resources[t.Root], append(slices.Clone(stepBlocks), hcl.BlockHeaderSchema{Type: "lifecycle"})...)
+		s = schema.Body(schema.Resources[t.Root], append(slices.Clone(stepBlocks), hcl.BlockHeaderSchema{Type: "lifecycle"}, escapeBlock)...)
 	}
 	content, diags := readBody(block.Body, s)
+	diags = append(diags, unescape(content, schema.Resources[t.Root])...)
 	diags = slices.Concat(diags, checkName(block), t.decodeArguments(content.Attributes), c.addTarget(t))
 
 	own, more := c.connectionIn(content.Blocks)

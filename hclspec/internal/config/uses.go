@@ -48,10 +48,8 @@ func (c *Config) Uses(expr hcl.Expression) *Uses {
 
 	for _, ref := range refs.In(expr) {
 		name, _ := refs.NameAt(ref.Traversal, 1)
-		target := c.Target(ref.RootName(), name)
-		switch {
-		case ref.RootName() == "local" && c.Locals[name] != nil:
-			uses.include(c.Uses(c.Locals[name].Expr))
+		uses.include(c.NameUses(ref.RootName(), name))
+		switch target := c.Target(ref.RootName(), name); {
 		case ref.RootName() == "captured":
 			uses.Captured = append(uses.Captured, capturedAt(refs.PathOf(ref.Traversal), ref.SourceRange()))
 		case target != nil:
@@ -61,6 +59,14 @@ func (c *Config) Uses(expr hcl.Expression) *Uses {
 		}
 	}
 	return uses
+}
+
+// NameUses is [Config.Uses] for the expression that defines a name such as local.ip, if one does.
+func (c *Config) NameUses(root, name string) *Uses {
+	if root == "local" && c.Locals[name] != nil {
+		return c.Uses(c.Locals[name].Expr)
+	}
+	return &Uses{}
 }
 
 func (u *Uses) include(other *Uses) {

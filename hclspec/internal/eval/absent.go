@@ -38,7 +38,7 @@ func (s *Stored) rightlyEmpty(a inputs.Address) bool {
 
 // absent explains why an address selects nothing in state.
 func (s *Stored) absent(a inputs.Address, state *inputs.State, at hcl.Range) hcl.Diagnostics {
-	for range matches(state, unkeyed(a)) {
+	for range matches(state, tfmodule.Unkeyed(a)) {
 		return s.unknownAddress(a, state, at) // only a key is wrong
 	}
 	switch m, declared := s.root.files.At(a.Module); {
@@ -55,14 +55,6 @@ func (s *Stored) notInState(address string, at hcl.Range) hcl.Diagnostics {
 	return diag.Error(at, "Resource is not in state",
 		"%s is declared, but is not in the state of workspace %q. Apply the configuration first, or check the workspace and the variables.",
 		address, s.evaluator.Workspace)
-}
-
-func unkeyed(a inputs.Address) inputs.Address {
-	path := make(inputs.Path, len(a.Module))
-	for i, step := range a.Module {
-		path[i].Name = step.Name
-	}
-	return inputs.Address{Module: path, Resource: a.Resource}
 }
 
 const maxNear = 5

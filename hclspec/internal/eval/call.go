@@ -29,37 +29,56 @@ func (m *terraformModule) callValue(u *use) result {
 		}
 	}
 	return m.once(strings.Join(labels, " and "), u.at, func() result {
-		keys, all := m.keys(d, u.at)
+		keys, all := m.instancesOf(d, parts, u.at)
 		if !all.value.IsKnown() {
 			return unknown.with(all)
 		}
 		values := make(map[inputs.Key]cty.Value, len(keys))
+		var problems result
 		for _, key := range keys {
-			r := m.child(inputs.Step{Name: u.name(), Key: key}).outputs(parts, u.at)
-			if r.failed() {
-				return r
-			}
-			values[key] = r.value
+			r := m.called(d, key).outputs(parts, u.at)
+			values[key], problems = r.value, problems.with(r)
 		}
-		return result{value: gather(d.KeyKind(), values)}
+		return result{value: gather(d.KeyKind(), values)}.with(problems)
 	})
 }
 
+// instancesOf is keys for a module block. It fails if state disagrees about the parts that are read.
+func (m *terraformModule) instancesOf(d *tfmodule.Declaration, parts []tfmodule.Part, at hcl.Range) ([]inputs.Key, result) {
+	keys, all := m.keys(d, at)
+	surplus, lacking := m.differences(d)
+	isDisputed := func(part tfmodule.Part) bool {
+		return part.Key.Kind == inputs.NoKey || slices.Contains(surplus, part.Key) || slices.Contains(lacking, part.Key)
+	}
+	if slices.ContainsFunc(parts, isDisputed) {
+		all = all.with(result{diags: m.disagreement(d, surplus, lacking)})
+	}
+	return keys, all
+}
+
 func (m *terraformModule) outputs(parts []tfmodule.Part, at hcl.Range) result {
+	var names []string
 	values := map[string]cty.Value{}
-	var problems result
 	for _, part := range parts {
-		if part.Key.Kind != inputs.NoKey && part.Key != m.call.key {
-			continue
+		switch {
+		case part.Key.Kind != inputs.NoKey && part.Key != m.call.key:
+		case m.files.Declared(tfmodule.Output, part.Name) != nil:
+			names = append(names, part.Name)
+		case m.files.Unread().HasErrors():
+			return failed(m.files.Unread()).withholding()
+		case part.Name == "":
+			names = append(names, m.files.Names(tfmodule.Output)...)
+		default:
+			// HCL refuses the name where it stands, or try catches that. The others serve its hint.
+			for _, name := range m.files.Names(tfmodule.Output) {
+				values[name] = cty.DynamicVal
+			}
 		}
-		names := []string{part.Name}
-		if part.Name == "" {
-			names, problems = m.files.Names(tfmodule.Output), problems.with(result{diags: m.files.Unread()})
-		}
-		for _, name := range names {
-			r := m.output(name, at)
-			values[name], problems = r.value, problems.with(r)
-		}
+	}
+	var problems result
+	for _, name := range names {
+		r := m.output(name, at)
+		values[name], problems = r.value, problems.with(r)
 	}
 	return result{value: cty.ObjectVal(values)}.with(problems)
 }

@@ -10,7 +10,6 @@ import (
 
 	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/diag"
-	"tfprov/hclspec/internal/exprs"
 	"tfprov/hclspec/internal/sensitive"
 )
 
@@ -67,11 +66,11 @@ func (s *Scope) reword(d *hcl.Diagnostic, uses *config.Uses) *hcl.Diagnostic {
 // Sketch evaluates an expression as far as it can: the unknown parts of its
 // strings read [sensitive.Unknown].
 func (s *Scope) Sketch(expr hcl.Expression) cty.Value {
-	return sketch(expr, s.context(expr).EvalContext)
+	return s.context(expr).sketch(expr)
 }
 
-func sketch(expr hcl.Expression, ctx *hcl.EvalContext) cty.Value {
-	value, _ := exprs.Evaluate(expr, ctx)
+func (c *context) sketch(expr hcl.Expression) cty.Value {
+	value, _ := c.value(expr)
 	if value.IsWhollyKnown() {
 		return value
 	}
@@ -79,19 +78,19 @@ func sketch(expr hcl.Expression, ctx *hcl.EvalContext) cty.Value {
 	case *hclsyntax.TupleConsExpr:
 		elements := make([]cty.Value, len(expr.Exprs))
 		for i, element := range expr.Exprs {
-			elements[i] = sketch(element, ctx)
+			elements[i] = c.sketch(element)
 		}
 		return cty.TupleVal(elements)
 	case *hclsyntax.TemplateExpr:
 		filled := &hclsyntax.TemplateExpr{}
 		for _, part := range expr.Parts {
-			text := sketch(part, ctx)
+			text := c.sketch(part)
 			if !text.IsWhollyKnown() {
 				text = cty.StringVal(sensitive.Unknown)
 			}
 			filled.Parts = append(filled.Parts, &hclsyntax.LiteralValueExpr{Val: text})
 		}
-		value, _ = filled.Value(ctx)
+		value, _ = filled.Value(c.EvalContext)
 	}
 	return value
 }

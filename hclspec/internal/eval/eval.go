@@ -51,21 +51,32 @@ type Evaluator struct {
 	// not in known are unknown in it.
 	TargetValue func(t *config.Target, known Captures) (cty.Value, hcl.Diagnostics)
 
-	files     *module
-	functions map[string]function.Function
-	uses      map[hcl.Expression][]*use
-	cells     cells
-	// stack is what is being evaluated, outermost first.
-	stack  []*cell
-	impure map[impureCall]cty.Value
+	files *module
+	// functions is the parent of every context.
+	functions       *hcl.EvalContext
+	functionOptions funcs.Options
+	analyses        map[hcl.Expression]analysis
+	cells           cells
+	// stack is the named values being computed, outermost first.
+	stack []*cell
+	// evaluating is the context in which functions are being called.
+	evaluating  *context
+	impure      map[impureCall]cty.Value
+	impureCalls int
 	// reads gathers what functions read from files, while an identity is made.
 	reads *strings.Builder
 }
 
 // New returns an evaluator that has read nothing yet.
 func New(opts Options) *Evaluator {
-	e := &Evaluator{Options: opts, uses: map[hcl.Expression][]*use{}, cells: cells{}, impure: map[impureCall]cty.Value{}}
-	e.functions = funcs.Table(funcs.Options{OnSensitive: opts.Tracker.Call, OnRead: e.noteRead})
+	e := &Evaluator{Options: opts, analyses: map[hcl.Expression]analysis{}, cells: cells{}, impure: map[impureCall]cty.Value{}}
+	e.functionOptions = funcs.Options{
+		OnSensitive: opts.Tracker.Call,
+		OnRead:      e.noteRead,
+		OnImpure:    func() { e.impureCalls++ },
+		Provided:    func(name string) (function.Function, bool) { return e.evaluating.providerFunction(name), true },
+	}
+	e.functions = &hcl.EvalContext{Functions: funcs.Table(e.functionOptions)}
 	e.files = &module{evaluator: e, config: opts.Config, names: e.nameInFiles}
 	e.Source.serve(e)
 	e.addWrittenSecrets()

@@ -9,7 +9,6 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
-	"tfprov/hclspec/internal/exprs"
 	"tfprov/hclspec/internal/refs"
 	"tfprov/hclspec/internal/sensitive"
 	"tfprov/hclspec/internal/textfile"
@@ -18,9 +17,9 @@ import (
 // Identity returns a text that changes whenever the expression's value would,
 // given the same captured values.
 func (s *Scope) Identity(expr hcl.Expression) string {
-	e, ctx := s.module.evaluator, s.context(expr).EvalContext
-	w := &identityWalker{scope: s, ctx: ctx}
-	w.WriteString(e.filesRead(expr, ctx))
+	e, ctx := s.module.evaluator, s.context(expr)
+	w := &identityWalker{context: ctx}
+	w.WriteString(ctx.filesRead())
 	if native, ok := expr.(hclsyntax.Expression); ok {
 		_ = hclsyntax.Walk(native, w)
 	}
@@ -30,11 +29,12 @@ func (s *Scope) Identity(expr hcl.Expression) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(w.String())))
 }
 
-// filesRead returns what evaluating expr reads from files, also within templates and loops.
-func (e *Evaluator) filesRead(expr hcl.Expression, ctx *hcl.EvalContext) string {
+// filesRead returns what the expression reads from files, also within templates and loops.
+func (c *context) filesRead() string {
+	e := c.scope.module.evaluator
 	e.reads = &strings.Builder{}
 	defer func() { e.reads = nil }()
-	_, _ = exprs.Evaluate(expr, ctx)
+	_, _ = c.value(c.expr)
 	return e.reads.String()
 }
 
@@ -47,8 +47,7 @@ func (e *Evaluator) noteRead(v cty.Value) {
 // identityWalker writes the values of the largest parts that are known.
 type identityWalker struct {
 	strings.Builder
-	scope       *Scope
-	ctx         *hcl.EvalContext
+	*context
 	whollyKnown bool
 	// depth is that of the node, and done that of the known part around it.
 	depth, done int
@@ -68,7 +67,7 @@ func (w *identityWalker) Enter(node hclsyntax.Node) hcl.Diagnostics {
 		w.reference(ref.Traversal, cty.DynamicVal)
 		return nil
 	}
-	value, diags := exprs.Evaluate(expr, w.ctx)
+	value, diags := w.value(expr)
 	if !diags.HasErrors() && value.IsWhollyKnown() {
 		w.done, w.whollyKnown = w.depth, w.depth == 1
 		w.known(value, expr == w.template)

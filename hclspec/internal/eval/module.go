@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/zclconf/go-cty/cty"
 
 	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/diag"
@@ -37,21 +36,11 @@ func (m *module) qualified(name string) string {
 	return m.address + "." + name
 }
 
-// A result is a value, which is unknown after an error.
-type result struct {
-	value cty.Value
-	diags hcl.Diagnostics
-}
-
-func failed(diags hcl.Diagnostics) result { return result{value: cty.DynamicVal, diags: diags} }
-
-func (r result) failed() bool { return r.diags.HasErrors() }
-
-// with returns r with the problems of a result that it was made from.
-func (r result) with(other result) result {
-	r.diags = diag.Merge(slices.Clip(r.diags), other.diags)
-	if r.failed() {
-		r.value = cty.DynamicVal
+// heed withholds the errors in a Terraform module. Terraform has evaluated it, so
+// they are of what tfprov lacks, and a step may do without that.
+func (m *module) heed(r result) result {
+	if m.terraform != nil {
+		return r.withholding()
 	}
 	return r
 }
@@ -91,7 +80,7 @@ func (m *module) remember(home cells, name string, at hcl.Range, compute func() 
 	c = &cell{cellName: cellName{m, name}}
 	home[c.cellName] = c
 	e.stack = append(e.stack, c)
-	c.result = compute()
+	c.result = m.heed(compute())
 	c.done = true
 	e.stack = e.stack[:len(e.stack)-1]
 	return c.result

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
 	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/exprs"
 	"tfprov/hclspec/internal/refs"
 )
 
@@ -30,17 +30,20 @@ func (u *use) root() string   { return u.names[0] }
 func (u *use) name() string   { return u.names[1] }
 func (u *use) String() string { return strings.Join(u.names, ".") }
 
-// usesIn analyses an expression once, however many instances evaluate it.
-func (e *Evaluator) usesIn(expr hcl.Expression) []*use {
-	if _, native := expr.(hclsyntax.Expression); !native {
-		return usesOf(refs.In(expr))
-	}
-	uses, ok := e.uses[expr]
+// An analysis is what an expression needs from its context.
+type analysis struct {
+	uses          []*use
+	providerCalls []string
+}
+
+// analyse looks at an expression once, however many instances evaluate it.
+func (e *Evaluator) analyse(expr hcl.Expression) analysis {
+	needs, ok := e.analyses[expr]
 	if !ok {
-		uses = usesOf(refs.In(expr))
-		e.uses[expr] = uses
+		needs = analysis{usesOf(refs.In(expr)), exprs.ProviderCalls(expr)}
+		e.analyses[expr] = needs
 	}
-	return uses
+	return needs
 }
 
 func usesOf(references []refs.Reference) (uses []*use) {
@@ -65,7 +68,7 @@ func usesOf(references []refs.Reference) (uses []*use) {
 // resolve returns the value of a name that the scope has not bound.
 func (s *Scope) resolve(u *use) result {
 	switch root := u.root(); {
-	case s.instance != nil && (root == "self" || root == "count" || root == "each"):
+	case s.instance != nil && slices.Contains(instanceNames, root):
 		return s.instance.value(u)
 	case root == "count", root == "each", root == "captured":
 		return failed(diag.Error(u.at, "Reference to "+root+" out of place", "%s can be used only %s.", root, places[root]))

@@ -10,6 +10,7 @@ import (
 
 	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/funcs"
 	"tfprov/hclspec/internal/inputs"
 	"tfprov/hclspec/internal/tfmodule"
 )
@@ -76,6 +77,8 @@ func (s *Stored) undeclared(u *use) result {
 	isRootVariable := g.origin != fromOutputs && s.declares(tfmodule.Variable, name)
 	switch {
 	case g.origin == "" && s.hidesOutput(name):
+	case isRootVariable && s.isExplicit(name) && s.root.files.OutputHides(name):
+		return s.inPlaceOfOutput(u)
 	case isRootVariable:
 		return s.terraformName(u)
 	case g.origin != "":
@@ -84,6 +87,30 @@ func (s *Stored) undeclared(u *use) result {
 		return result{}
 	}
 	return failed(s.missingVariable(name, u.at))
+}
+
+// inPlaceOfOutput returns an explicit value for an output that hides a root variable.
+// It takes the output's type, or if that cannot be read the variable's, should it fit.
+func (s *Stored) inPlaceOfOutput(u *use) result {
+	return s.evaluator.files.once("the value for output."+u.name(), u.at, func() result {
+		a, _ := s.explicit(u.name())
+		v := &config.Variable{Name: u.name()}
+		if hidden, diags := s.root.typed(tfmodule.Variable, v.Name, u.at); !diags.HasErrors() {
+			g := assigned(a, hidden.Type)
+			if converted, err := hidden.Convert(g.value); err == nil && !g.failed() {
+				v.Type = converted.Type()
+			}
+			v.Sensitive = hidden.Sensitive
+		}
+		outputs, _ := s.outputs()
+		if value, ok := outputs[v.Name]; ok {
+			v.Type, v.Sensitive = value.Type(), v.Sensitive || funcs.IsSensitive(value)
+		}
+		if v.Type.IsTupleType() || v.Type.IsObjectType() {
+			v.Type = cty.DynamicPseudoType // Its length and keys are no part of what is meant.
+		}
+		return s.evaluator.files.accept(v, s.input(v))
+	})
 }
 
 // rootInput finds the value of a root module's variable that ranks highest.

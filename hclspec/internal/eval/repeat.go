@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 
 	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/funcs"
 	"tfprov/hclspec/internal/inputs"
 )
 
@@ -19,11 +20,14 @@ func TooManyInstances(at hcl.Range) hcl.Diagnostics {
 	return diag.Error(at, "Too many instances", "A configuration can have at most %d instances.", MaxInstances)
 }
 
-// Repetition takes the value of a count or for_each argument. It returns a tuple,
+// Repetition takes the value of count, for_each or OpenTofu's enabled. It returns a tuple,
 // a map or an object that has each.value under each instance's key, or an unknown value.
 func Repetition(arg *hcl.Attribute, value cty.Value) (cty.Value, hcl.Diagnostics) {
-	if arg.Name == "count" {
+	switch arg.Name {
+	case "count":
 		return counted(value, arg.Expr.Range())
+	case "enabled":
+		return enabled(value, arg.Expr.Range())
 	}
 	collection, problem := keyed(value)
 	if problem != "" {
@@ -47,6 +51,19 @@ func counted(value cty.Value, at hcl.Range) (cty.Value, hcl.Diagnostics) {
 	return cty.TupleVal(slices.Repeat([]cty.Value{cty.True}, int(n))), nil
 }
 
+func enabled(value cty.Value, at hcl.Range) (cty.Value, hcl.Diagnostics) {
+	value, _ = value.Unmark()
+	switch value, err := convert.Convert(value, cty.Bool); {
+	case err != nil || value.IsNull():
+		return cty.DynamicVal, diag.Error(at, "Invalid value for enabled", "It must be true or false.")
+	case !value.IsKnown():
+		return cty.DynamicVal, nil
+	case value.True():
+		return cty.TupleVal([]cty.Value{value}), nil
+	}
+	return cty.EmptyTupleVal, nil
+}
+
 func keyed(value cty.Value) (collection cty.Value, problem string) {
 	ty := value.Type()
 	hasKeys := ty.IsMapType() || ty.IsObjectType()
@@ -61,7 +78,7 @@ func keyed(value cty.Value) (collection cty.Value, problem string) {
 		return cty.DynamicVal, "It must be a map, or a set or list of strings, not a string. " +
 			"A value from -var or the environment is a string unless a variable block gives it a type, such as list(string)."
 	}
-	set, err := convert.Convert(value, cty.Set(cty.String))
+	set, err := funcs.Convert(value, cty.Set(cty.String), nil)
 	switch {
 	case err != nil:
 		return cty.DynamicVal, "It must be a map, or a set or list of strings, not " + ty.FriendlyName() +
@@ -79,7 +96,7 @@ func keyed(value cty.Value) (collection cty.Value, problem string) {
 }
 
 // gather shapes instances as a reference sees them: a tuple for count, with
-// null in any gap, and an object for for_each.
+// null in any gap, an object for for_each, and null for a disabled block.
 func gather(kind inputs.KeyKind, values map[inputs.Key]cty.Value) cty.Value {
 	switch kind {
 	case inputs.CountKey:
@@ -98,5 +115,8 @@ func gather(kind inputs.KeyKind, values map[inputs.Key]cty.Value) cty.Value {
 		}
 		return cty.ObjectVal(attributes)
 	}
-	return values[inputs.Key{}]
+	if value, ok := values[inputs.Key{}]; ok {
+		return value
+	}
+	return cty.NullVal(cty.DynamicPseudoType)
 }

@@ -1,6 +1,9 @@
 package eval
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
@@ -12,55 +15,75 @@ import (
 // resource returns a resource or data source from state. It needs the
 // declaration only to learn that a resource rightly has no instances.
 func (m *terraformModule) resource(name string, u *use) result {
-	return m.once(name, u.at, func() result {
-		state, diags := m.source.state()
-		if state != nil {
-			if r, ok := m.objects(state.Resource(m.path, name)); ok {
-				return r
-			}
+	state, diags := m.source.state()
+	if state != nil && state.Resource(m.path, name) != nil {
+		if r := m.objects(state.Resource(m.path, name), u); r.value != cty.NilVal {
+			return r
 		}
-		d, undeclared := m.files.Find(tfmodule.Resource, name, u.at)
-		switch {
-		case d == nil && !m.files.IsEmpty():
-			return failed(undeclared)
-		case state == nil:
-			return failed(diags)
-		case d == nil:
-			return failed(m.source.unknownAddress(inputs.Address{Module: m.path, Resource: name}, state, u.at))
-		}
-		keys, all := m.keys(d, u.at)
-		switch {
-		case len(keys) > 0:
-			return failed(m.source.notInState(m.qualified(name), u.at))
-		case !all.value.IsKnown():
-			return unknown.with(all)
-		}
-		return result{value: gather(d.KeyKind(), nil)}
-	})
+	}
+	d, undeclared := m.files.Find(tfmodule.Resource, name, u.at)
+	switch {
+	case d == nil && !m.files.IsEmpty():
+		return failed(undeclared)
+	case state == nil:
+		return failed(diags)
+	case d == nil:
+		return failed(m.source.unknownAddress(inputs.Address{Module: m.path, Resource: name}, state, u.at))
+	}
+	keys, all := m.keys(d, u.at)
+	switch {
+	case len(keys) > 0:
+		return failed(m.source.notInState(m.qualified(name), u.at))
+	case !all.value.IsKnown():
+		return unknown.with(all)
+	}
+	return result{value: gather(d.KeyKind(), nil)}
 }
 
-// objects follows the declaration, if there is one, where it has gained or lost
-// count since the apply. It reports false if no instance is left.
-func (m *terraformModule) objects(stored *inputs.Resource) (result, bool) {
-	if stored == nil {
-		return result{}, false
-	}
+// objects gives cty.NilVal if the declaration's keys leave no instance.
+func (m *terraformModule) objects(stored *inputs.Resource, u *use) result {
 	kind := stored.Instances[len(stored.Instances)-1].Key.Kind
 	if d := m.files.Declared(tfmodule.Resource, stored.Resource); d != nil {
 		kind = d.KeyKind()
 	}
-	values := make(map[inputs.Key]cty.Value, len(stored.Instances))
-	for _, instance := range stored.Instances {
-		key := instance.Key
-		if kind != inputs.EachKey && key.Kind != inputs.EachKey && key.Index == 0 {
-			key.Kind = kind
+	attributes := attributesRead(u, kind)
+	return m.once(stored.Resource+"."+strings.Join(attributes, ","), u.at, func() result {
+		values := make(map[inputs.Key]cty.Value, len(stored.Instances))
+		var problems result
+		for _, object := range stored.Instances {
+			if key := keyAs(kind, object.Key); key.Kind == kind && key.Index <= MaxInstances {
+				r := m.source.object(object, attributes, u.at)
+				values[key], problems = r.value, problems.with(r)
+			}
 		}
-		if key.Kind == kind && key.Index <= MaxInstances {
-			values[key] = instance.Value()
-			m.evaluator.Tracker.Add(values[key])
+		if len(values) == 0 {
+			return result{}
 		}
+		return result{value: gather(kind, values)}.with(problems)
+	})
+}
+
+// attributesRead returns nil if any attribute may be read.
+func attributesRead(u *use, kind inputs.KeyKind) (names []string) {
+	for _, path := range u.paths {
+		name := tfmodule.PartOf(path, kind).Name
+		if name == "" {
+			return nil
+		}
+		names = append(names, name)
 	}
-	return result{value: gather(kind, values)}, len(values) > 0
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// object returns one in which the named attributes have their provider's types and sensitivity.
+func (s *Stored) object(object *inputs.Instance, attributes []string, at hcl.Range) result {
+	value, err := object.Object(attributes...)
+	if err != nil {
+		return failed(diag.Error(at, "Cannot read a provider's schema", "This cannot be evaluated: %s.", err)).withholding()
+	}
+	s.evaluator.Tracker.Add(value)
+	return result{value: value}
 }
 
 // Instance is an instance of a resource in state, or of a module block.
@@ -101,7 +124,7 @@ func (in *Instance) scopeIn(m *module) *Scope {
 func (in *Instance) value(u *use) result {
 	switch name := u.String(); {
 	case name == "self" && in.Object != nil:
-		return result{value: in.Object.Value()}
+		return in.module.source.object(in.Object, attributesRead(u, inputs.NoKey), u.at)
 	case name == "count.index" && in.key.Kind == inputs.CountKey, name == "each.key" && in.key.Kind == inputs.EachKey:
 		return result{value: in.Key()}
 	case name == "each.value" && in.key.Kind == inputs.EachKey:

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
 
 	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/diag"
@@ -29,12 +29,14 @@ type Source interface {
 	self(at hcl.Range) result
 	// terraformName returns a local, a resource or a module of the root module.
 	terraformName(*use) result
+	// function returns one of the provider with a source such as "hashicorp/time".
+	function(provider, name string) (function.Function, error)
+	// hasSchemas reports whether objects have their providers' types.
+	hasSchemas() bool
 }
 
 // Unknowns is the [Source] of validation, which knows no value.
 type Unknowns struct{ evaluator *Evaluator }
-
-var unknown = result{value: cty.DynamicVal}
 
 // Complete implements [Source].
 func (*Unknowns) Complete() bool { return false }
@@ -49,6 +51,10 @@ func (*Unknowns) isExplicit(string) bool       { return false }
 func (*Unknowns) input(*config.Variable) given { return given{result: unknown} }
 func (*Unknowns) undeclared(*use) result       { return unknown }
 func (*Unknowns) self(hcl.Range) result        { return unknown }
+
+func (*Unknowns) hasSchemas() bool { return true }
+
+func (*Unknowns) function(string, string) (function.Function, error) { return unknownFunction, nil }
 
 func (*Unknowns) terraformName(u *use) result {
 	if !mayBeTerraforms(u.root()) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
 
 	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/diag"
@@ -26,6 +27,9 @@ type Stored struct {
 	state    func() (*inputs.State, hcl.Diagnostics)
 	implicit func() (map[string]inputs.Assignment, hcl.Diagnostics)
 
+	stateIsRead bool
+	calls       callKeys
+
 	flags, ownEnv, tfEnv map[string]inputs.Assignment
 	// toUndeclared holds what is given to the variables that the files do not declare.
 	toUndeclared map[string]given
@@ -38,7 +42,7 @@ func FromState(sources *inputs.Sources) *Stored {
 	s := &Stored{sources: sources, noConfig: config.New(), toUndeclared: map[string]given{}, origins: map[string]string{}}
 	s.implicit = sync.OnceValues(sources.ImplicitVariables)
 	s.outputs = sync.OnceValues(func() (map[string]cty.Value, hcl.Diagnostics) { return s.readOutputs(sources.Outputs) })
-	s.state = sync.OnceValues(func() (*inputs.State, hcl.Diagnostics) { return readState(sources.State) })
+	s.state = sync.OnceValues(func() (*inputs.State, hcl.Diagnostics) { return s.readState(sources.State) })
 	return s
 }
 
@@ -73,7 +77,8 @@ func (s *Stored) readOutputs(read func() (map[string]cty.Value, error)) (map[str
 	return outputs, nil
 }
 
-func readState(read func() (*inputs.State, error)) (*inputs.State, hcl.Diagnostics) {
+func (s *Stored) readState(read func() (*inputs.State, error)) (*inputs.State, hcl.Diagnostics) {
+	s.stateIsRead = true
 	state, err := read()
 	switch {
 	case err != nil:
@@ -86,6 +91,12 @@ func readState(read func() (*inputs.State, error)) (*inputs.State, hcl.Diagnosti
 }
 
 func (s *Stored) terraformName(u *use) result { return s.root.value(s.root.scope(), u) }
+
+func (s *Stored) hasSchemas() bool { return s.sources.HasSchemas() }
+
+func (s *Stored) function(provider, name string) (function.Function, error) {
+	return s.sources.ProviderFunction(provider, name)
+}
 
 func (s *Stored) self(at hcl.Range) result {
 	r := s.evaluator.files.once("self", at, func() result {

@@ -44,6 +44,10 @@ func (m *terraformModule) child(step inputs.Step) *terraformModule {
 	return m.children[step]
 }
 
+func (m *terraformModule) called(d *tfmodule.Declaration, key inputs.Key) *terraformModule {
+	return m.child(inputs.Step{Name: d.Name(), Key: key})
+}
+
 func (m *terraformModule) at(path inputs.Path) *terraformModule {
 	for _, step := range path {
 		m = m.child(step)
@@ -94,7 +98,7 @@ func (m *terraformModule) variable(u *use) result {
 
 // argument evaluates what the module block gives a variable.
 func (m *terraformModule) argument(v *config.Variable) (g given) {
-	if arg := m.call.module.files.Declared(tfmodule.Call, m.call.name).Args[v.Name]; arg != nil {
+	if arg := m.call.module.files.Declared(tfmodule.Call, m.call.name).Input(v.Name); arg != nil {
 		g = given{m.call.TerraformScope().evaluate(arg.Expr), "the module block", arg.Expr.Range().Ptr()}
 	}
 	return g.orDefault(v, func() hcl.Diagnostics {
@@ -102,7 +106,7 @@ func (m *terraformModule) argument(v *config.Variable) (g given) {
 	})
 }
 
-// repetition is [Repetition] for a block with count or for_each.
+// repetition is [Repetition] for a block that has such an argument.
 func (m *terraformModule) repetition(d *tfmodule.Declaration, at hcl.Range) result {
 	arg := d.Repeater()
 	return m.once(d.String()+" ("+arg.Name+")", at, func() result {
@@ -130,7 +134,7 @@ func (m *terraformModule) keys(d *tfmodule.Declaration, at hcl.Range) ([]inputs.
 	var keys []inputs.Key
 	for value := range collection.Elements() {
 		key, _ := inputs.KeyOf(value)
-		keys = append(keys, key)
+		keys = append(keys, keyAs(d.KeyKind(), key))
 	}
 	return keys, r
 }

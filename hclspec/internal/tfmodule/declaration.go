@@ -23,6 +23,9 @@ const (
 	Output   Kind = "output"
 	Call     Kind = "module"
 	Resource Kind = "resource"
+
+	// A removed block is named by the address that it removes.
+	removed Kind = "removed"
 )
 
 // An id names a declaration within its module.
@@ -43,7 +46,8 @@ func (i id) String() string {
 }
 
 // Declaration is the little of a block that is needed, overrides applied. The
-// expression of a local is its argument "value".
+// expression of a local is its argument "value", and the arguments of nested blocks
+// have names such as "lifecycle.enabled".
 type Declaration struct {
 	id
 	Range hcl.Range
@@ -55,31 +59,61 @@ type Declaration struct {
 	variable *config.Variable
 }
 
-var blockSchemas = map[string]*hcl.BodySchema{
-	"variable": schema.Body([]string{"type", "default", "sensitive", "ephemeral", "nullable"}, hcl.BlockHeaderSchema{Type: "validation"}),
-	"output":   schema.Body([]string{"value", "type", "sensitive", "ephemeral", "depends_on"}),
-	"data":     schema.Body([]string{"count", "for_each", "depends_on"}),
-	"resource": schema.Body([]string{"count", "for_each", "depends_on"},
-		hcl.BlockHeaderSchema{Type: "connection"}, hcl.BlockHeaderSchema{Type: "provisioner", LabelNames: []string{"type"}}),
-}
+// Kind returns what kind of declaration it is.
+func (d *Declaration) Kind() Kind { return d.kind }
+
+// Name returns the labels of the block.
+func (d *Declaration) Name() string { return d.name }
+
+var (
+	lifecycle   = hcl.BlockHeaderSchema{Type: "lifecycle"}
+	escape      = hcl.BlockHeaderSchema{Type: "_"}
+	connection  = hcl.BlockHeaderSchema{Type: "connection"}
+	provisioner = hcl.BlockHeaderSchema{Type: "provisioner", LabelNames: []string{"type"}}
+
+	blockSchemas = map[string]*hcl.BodySchema{
+		"variable": schema.Body([]string{"type", "default", "sensitive", "ephemeral", "nullable"}, hcl.BlockHeaderSchema{Type: "validation"}),
+		"output":   schema.Body([]string{"value", "type", "sensitive", "ephemeral", "depends_on"}),
+		"module":   schema.Body(nil, lifecycle, escape),
+		"data":     schema.Body([]string{"count", "for_each", "depends_on"}, lifecycle),
+		"resource": schema.Body([]string{"count", "for_each", "depends_on", "filename"}, lifecycle, connection, provisioner),
+		"removed":  schema.Body([]string{"from"}, connection, provisioner),
+	}
+)
+
+// repeaters are the arguments that say which instances a block has.
+var repeaters = []string{"for_each", "count", "lifecycle.enabled"}
 
 func declare(name id, block *hcl.Block) *Declaration {
 	d := &Declaration{id: name, Range: block.DefRange, Args: hcl.Attributes{}, blocks: map[string][]*hcl.Block{}}
-	if name.kind == Call {
-		args, _ := block.Body.JustAttributes() // it objects to nested blocks, which are not needed
-		maps.Copy(d.Args, args)
-		return d
-	}
-	content, _, diags := block.Body.PartialContent(blockSchemas[block.Type])
+	content, rest, diags := block.Body.PartialContent(blockSchemas[block.Type])
 	maps.Copy(d.Args, content.Attributes)
 	d.diags = diags
 	for _, nested := range content.Blocks {
 		d.blocks[nested.Type] = append(d.blocks[nested.Type], nested)
+		if nested.Type == lifecycle.Type || nested.Type == escape.Type {
+			d.addArgs(nested.Type+".", nested.Body)
+		}
 	}
-	if name.kind == Resource {
+	switch name.kind {
+	case Call:
+		d.addArgs("", rest)
+	case Resource:
 		d.bodies = []hcl.Body{block.Body}
 	}
 	return d
+}
+
+func (d *Declaration) addArgs(prefix string, body hcl.Body) {
+	args, _ := body.JustAttributes() // It objects to nested blocks, which are not needed.
+	for name, arg := range args {
+		d.Args[prefix+name] = arg
+	}
+}
+
+// Input returns what a module block gives a variable, or nil.
+func (d *Declaration) Input(name string) *hcl.Attribute {
+	return cmp.Or(d.Args[escape.Type+"."+name], d.Args[name])
 }
 
 // override applies Terraform's rule: arguments replace arguments, and nested
@@ -106,8 +140,15 @@ func (d *Declaration) Variable() (*config.Variable, hcl.Diagnostics) {
 	return d.variable, slices.Clip(d.diags)
 }
 
-// Repeater returns the count or for_each argument, or nil.
-func (d *Declaration) Repeater() *hcl.Attribute { return cmp.Or(d.Args["for_each"], d.Args["count"]) }
+// Repeater returns count, for_each or OpenTofu's enabled, or nil.
+func (d *Declaration) Repeater() *hcl.Attribute {
+	for _, name := range repeaters {
+		if d.Args[name] != nil {
+			return d.Args[name]
+		}
+	}
+	return nil
+}
 
 // KeyKind says how the block is repeated.
 func (d *Declaration) KeyKind() inputs.KeyKind {

@@ -15,6 +15,8 @@ import (
 type files struct {
 	dir      string
 	declared map[id]*Declaration
+	// providers holds the sources in required_providers, by local name.
+	providers map[string]string
 	// diags are of files that could not be read. They matter when a name is
 	// missing, and always if such a file might have overridden it.
 	diags          hcl.Diagnostics
@@ -22,7 +24,9 @@ type files struct {
 }
 
 var fileSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
+	{Type: "terraform"},
 	{Type: "locals"},
+	{Type: "removed"},
 	{Type: "variable", LabelNames: []string{"name"}},
 	{Type: "output", LabelNames: []string{"name"}},
 	{Type: "module", LabelNames: []string{"name"}},
@@ -31,7 +35,7 @@ var fileSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
 }}
 
 func (r *reader) read(dir string) *files {
-	f := &files{dir: dir, declared: map[id]*Declaration{}}
+	f := &files{dir: dir, declared: map[id]*Declaration{}, providers: map[string]string{}}
 	place := r.terraform.Path(dir)
 	names, err := inputs.ConfigFiles(place)
 	if err != nil {
@@ -83,6 +87,12 @@ func (f *files) addFile(file *hcl.File, override bool) hcl.Diagnostics {
 			for name, arg := range args {
 				f.add(&Declaration{id: id{Local, name}, Range: arg.NameRange, Args: hcl.Attributes{"value": arg}}, override)
 			}
+		case "terraform":
+			f.addProviders(block)
+		case "removed":
+			d := declare(id{kind: removed}, block)
+			d.name = removedAddress(d)
+			f.add(d, override)
 		case "data":
 			f.add(declare(id{Resource, "data." + name}, block), override)
 		default:

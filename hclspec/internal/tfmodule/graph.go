@@ -24,13 +24,14 @@ func (n node) String() string { return n.module.path.Prefix() + n.id.String() }
 func (n node) needs() (nodes []node) {
 	m := n.module
 	for inner := m; inner.parent != nil; inner = inner.parent {
-		nodes = append(nodes, inner.parent.inArgs(inner.call(), "count", "for_each", "depends_on")...)
+		nodes = append(nodes, inner.parent.inArgs(inner.call(), repeaters...)...)
+		nodes = append(nodes, inner.parent.inArgs(inner.call(), "depends_on")...)
 	}
 	d := m.Declared(n.kind, n.name)
 	switch {
 	case d == nil:
 	case n.kind == Variable && m.parent != nil:
-		nodes = append(nodes, m.parent.inArgs(m.call(), n.name)...)
+		nodes = append(nodes, m.parent.inArgs(m.call(), n.name, escape.Type+"."+n.name)...)
 	case n.kind == Call:
 		child := m.Child(n.name)
 		for _, kind := range []Kind{Resource, Call, Output} {
@@ -47,6 +48,42 @@ func (n node) needs() (nodes []node) {
 		}
 	}
 	return nodes
+}
+
+// reachable returns the nodes given and all that they need, going on only from those that pass.
+func reachable(nodes []node, passes func(node) bool) (found []node) {
+	seen := map[node]bool{}
+	for len(nodes) > 0 {
+		n := nodes[0]
+		nodes = nodes[1:]
+		if seen[n] {
+			continue
+		}
+		seen[n], found = true, append(found, n)
+		if passes(n) {
+			nodes = append(nodes, n.needs()...)
+		}
+	}
+	return found
+}
+
+// RepeatedBy returns the root module's variables that decide which instances a block has.
+func (m *Module) RepeatedBy(d *Declaration) []string {
+	names, ok := m.repeatedBy[d]
+	if ok {
+		return names
+	}
+	isValue := func(n node) bool { return n.kind == Variable || n.kind == Local || n.kind == Output }
+	for _, n := range reachable(m.inArgs(d, repeaters...), isValue) {
+		if n.kind == Variable && n.module.parent == nil {
+			names = append(names, n.name)
+		}
+	}
+	if m.repeatedBy == nil {
+		m.repeatedBy = map[*Declaration][]string{}
+	}
+	m.repeatedBy[d] = names
+	return names
 }
 
 // inArgs returns what some arguments of a declaration, which may be nil, refer to.

@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/zclconf/go-cty/cty"
 
 	"tfprov/hclspec/internal/diag"
 	"tfprov/hclspec/internal/inputs"
@@ -26,6 +25,8 @@ type Module struct {
 	path     inputs.Path
 	files    func() *files
 	children map[string]*Module
+	// repeatedBy remembers the answers of [Module.RepeatedBy].
+	repeatedBy map[*Declaration][]string
 }
 
 // A reader reads each folder once.
@@ -100,6 +101,27 @@ func (m *Module) Names(kind Kind) (names []string) {
 	return names
 }
 
+// Repeatable returns the blocks that can have count: resources, then module calls.
+func (m *Module) Repeatable() (all []*Declaration) {
+	for _, kind := range []Kind{Resource, Call} {
+		for _, name := range m.Names(kind) {
+			all = append(all, m.Declared(kind, name))
+		}
+	}
+	return all
+}
+
+// OutputHides reports whether there is an output that has a variable's name, and
+// is more than that variable.
+func (m *Module) OutputHides(variable string) bool {
+	d := m.Declared(Output, variable)
+	if d == nil || d.Args["value"] == nil {
+		return false
+	}
+	ref, _ := hcl.AbsTraversalForExpr(d.Args["value"].Expr)
+	return len(ref) != 2 || ref.RootName() != "var" || inputs.StepName(ref, 1) != variable
+}
+
 // Find returns a declaration, or nil and the reason that there is none to use.
 func (m *Module) Find(kind Kind, name string, at hcl.Range) (*Declaration, hcl.Diagnostics) {
 	d, summary := m.Declared(kind, name), "Reference to undeclared "+string(kind)
@@ -143,11 +165,8 @@ var localSource = regexp.MustCompile(`^\.\.?[/\\]`)
 
 // folder follows a local source, which needs no init, or else asks what init installed.
 func (m *Module) folder(d *Declaration) string {
-	if arg := d.Args["source"]; arg != nil {
-		source, diags := arg.Expr.Value(&hcl.EvalContext{})
-		if !diags.HasErrors() && source.Type() == cty.String && !source.IsNull() && localSource.MatchString(source.AsString()) {
-			return filepath.Join(m.parent.Dir(), strings.ReplaceAll(source.AsString(), `\`, "/"))
-		}
+	if arg := d.Args["source"]; arg != nil && localSource.MatchString(constantText(arg.Expr)) {
+		return filepath.Join(m.parent.Dir(), strings.ReplaceAll(constantText(arg.Expr), `\`, "/"))
 	}
 	names := make([]string, len(m.path))
 	for i, step := range m.path {

@@ -1,6 +1,8 @@
 package tfmodule
 
 import (
+	"strings"
+
 	"github.com/hashicorp/hcl/v2"
 
 	"tfprov/hclspec/internal/inputs"
@@ -28,17 +30,46 @@ func (d *Declaration) provisioned(address string) *Provisioned {
 }
 
 // Provisioners returns the blocks of a resource, or nil if it has no provisioners.
-// One that has left the configuration has none.
+// One that has left the configuration has those of its removed block.
 func (m *Module) Provisioners(a inputs.Address) (*Provisioned, hcl.Diagnostics) {
-	m, declared := m.At(a.Module)
-	if !declared || m.Declared(Resource, a.Resource) == nil {
-		return nil, m.Unread()
+	inner, declared := m.At(a.Module)
+	if declared && inner.Declared(Resource, a.Resource) != nil {
+		d, diags := inner.Find(Resource, a.Resource, hcl.Range{})
+		if d == nil {
+			return nil, diags
+		}
+		return d.provisioned(a.String()), nil
 	}
-	d, diags := m.Find(Resource, a.Resource, hcl.Range{})
-	if d == nil {
-		return nil, diags
+	for outer := inner; outer != nil; outer = outer.parent {
+		within := inputs.Address{Module: a.Module[len(outer.path):], Resource: a.Resource}
+		if d := outer.Declared(removed, Unkeyed(within).String()); d != nil {
+			return d.provisioned(a.String()), nil
+		}
 	}
-	return d.provisioned(a.String()), nil
+	return nil, inner.Unread()
+}
+
+// Unkeyed returns an address without any of its keys.
+func Unkeyed(a inputs.Address) inputs.Address {
+	path := make(inputs.Path, len(a.Module))
+	for i, step := range a.Module {
+		path[i].Name = step.Name
+	}
+	return inputs.Address{Module: path, Resource: a.Resource}
+}
+
+func removedAddress(d *Declaration) string {
+	if d.Args["from"] == nil {
+		return ""
+	}
+	ref, _ := hcl.AbsTraversalForExpr(d.Args["from"].Expr)
+	var names []string
+	for i := range ref {
+		if name := inputs.StepName(ref, i); name != "" {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, ".")
 }
 
 // Written returns the resource blocks that have provisioners, in the module and all
