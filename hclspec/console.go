@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"tfprov/hclspec/internal/eval"
+	"tfprov/hclspec/internal/planner"
 	"tfprov/hclspec/internal/textfile"
 )
 
@@ -55,11 +56,12 @@ func (l *Loader) openConsole() *console {
 	if cfg == nil {
 		return &console{diags: diags}
 	}
-	e, more := l.evaluator(eval.Options{Config: cfg, Source: eval.FromState(l.sources)})
+	opts, more := l.options(cfg)
 	_, cycles := cfg.Order(false)
 	if diags = diags.Extend(more).Extend(cycles); diags.HasErrors() {
 		return &console{diags: diags}
 	}
-	l.planner(e) // It gives targets their values.
+	e := eval.New(opts, eval.FromState(l.sources))
+	planner.New(e, l.plannerOptions(cfg, l.opts.Destroy)) // It gives targets their values.
 	return &console{evaluator: e}
 }

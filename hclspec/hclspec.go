@@ -82,13 +82,22 @@ func (l *Loader) Plan(ctx context.Context) (*plan.Plan, hcl.Diagnostics) {
 	if cfg == nil {
 		return nil, l.present(diags)
 	}
-	source := eval.FromState(l.sources)
-	e, more := l.evaluator(eval.Options{Config: cfg, Source: source})
+	opts, more := l.options(cfg)
 	if diags = append(diags, more...); more.HasErrors() {
 		return nil, l.present(diags)
 	}
-	targets, more := l.planner(e).Plan()
-	return l.finish(e, source, targets, warnIfIdle(cfg, slices.Concat(diags, more)))
+	makePlan := l.planFromState
+	if l.opts.TFPlan != "" {
+		makePlan = l.planAroundApply
+	}
+	p, more := makePlan(opts)
+	return l.finish(p, warnIfIdle(cfg, append(diags, more...)))
+}
+
+func (l *Loader) planFromState(opts eval.Options) (*plan.Plan, hcl.Diagnostics) {
+	source := eval.FromState(l.sources)
+	targets, diags := l.planner(opts, source, l.opts.Destroy).Plan()
+	return &plan.Plan{Targets: targets}, append(diags, l.review(source)...)
 }
 
 // Validate checks the files without Terraform, values or hosts.
@@ -97,53 +106,67 @@ func (l *Loader) Validate() hcl.Diagnostics {
 	if cfg == nil {
 		return l.present(diags)
 	}
-	e, more := l.evaluator(eval.Options{Config: cfg, Source: &eval.Unknowns{}})
-	return l.present(warnIfIdle(cfg, slices.Concat(diags, more, l.planner(e).Validate())))
+	opts, more := l.options(cfg)
+	return l.present(warnIfIdle(cfg, slices.Concat(diags, more, l.planner(opts, &eval.Unknowns{}, false).Validate())))
 }
 
-// evaluator completes opts with what the loader holds.
-func (l *Loader) evaluator(opts eval.Options) (*eval.Evaluator, hcl.Diagnostics) {
-	var diags hcl.Diagnostics
+// readVars reads the -var and -var-file flags.
+func (l *Loader) readVars() (vars []inputs.Assignment, diags hcl.Diagnostics) {
 	for _, v := range l.opts.Vars {
 		if v.File {
 			assignments, more := inputs.ReadVarFile(v.Text)
-			opts.Vars, diags = append(opts.Vars, assignments...), append(diags, more...)
+			vars, diags = append(vars, assignments...), append(diags, more...)
 		} else if a, more := inputs.ParseVar(v.Text); more.HasErrors() {
 			diags = append(diags, more...)
 		} else {
-			opts.Vars = append(opts.Vars, a)
+			vars = append(vars, a)
 		}
 	}
-	l.sources.Vars = opts.Vars
-	if opts.Config == nil {
-		opts.Config = config.New()
-	}
-	opts.Root, opts.Workspace = tfmodule.Open(l.sources.Terraform, l.parser), l.sources.Workspace()
-	opts.Parser, opts.Tracker, opts.Cwd = l.parser, l.tracker, l.opts.Cwd
-	return eval.New(opts), slices.Concat(diags, l.opts.check())
+	l.sources.Vars = vars
+	return vars, slices.Concat(diags, l.opts.check())
 }
 
-func (l *Loader) planner(e *eval.Evaluator) *planner.Planner {
-	return planner.New(e, planner.Options{
-		Destroy:       l.opts.Destroy,
+// options returns those of an evaluator. Without a configuration, it is for blocks from .tf files.
+func (l *Loader) options(cfg *config.Config) (eval.Options, hcl.Diagnostics) {
+	vars, diags := l.readVars()
+	return eval.Options{
+		Config: cmp.Or(cfg, config.New()), TerraformRules: cfg == nil,
+		Root: tfmodule.Open(l.sources.Terraform, l.parser), Workspace: l.sources.Workspace(),
+		Parser: l.parser, Tracker: l.tracker, Cwd: l.opts.Cwd, Vars: vars,
+	}, diags
+}
+
+func (l *Loader) planner(opts eval.Options, source eval.Source, destroy bool) *planner.Planner {
+	return planner.New(eval.New(opts, source), l.plannerOptions(opts.Config, destroy))
+}
+
+func (l *Loader) plannerOptions(cfg *config.Config, destroy bool) planner.Options {
+	return planner.Options{
+		Destroy:       destroy,
 		HostKeyPolicy: l.opts.HostKeyPolicy,
-		Project:       cmp.Or(l.sources.Getenv("TFPROV_PROJECT"), e.Config.Project),
+		Project:       cmp.Or(l.sources.Getenv("TFPROV_PROJECT"), cfg.Project),
 		Targets:       l.opts.Targets,
 		Shard:         l.opts.Shard.Index,
 		Shards:        l.opts.Shard.Count,
-	})
+	}
 }
 
-func (l *Loader) finish(e *eval.Evaluator, source *eval.Stored, targets []*plan.Target, diags hcl.Diagnostics) (*plan.Plan, hcl.Diagnostics) {
-	diags = append(diags, source.CheckVariables()...)
+// review looks at the variables, once all that a plan needs has been evaluated.
+func (l *Loader) review(source *eval.Stored) hcl.Diagnostics {
+	diags := source.CheckVariables()
 	l.rootVariables = nil
 	for _, name := range slices.Sorted(maps.Keys(source.Origins())) {
 		l.rootVariables = append(l.rootVariables, VariableSource{name, source.Origins()[name]})
 	}
-	if diags = l.present(append(diags, e.UnusedFlags()...)); diags.HasErrors() {
+	return append(diags, source.UnusedFlags()...)
+}
+
+func (l *Loader) finish(p *plan.Plan, diags hcl.Diagnostics) (*plan.Plan, hcl.Diagnostics) {
+	if diags = l.present(diags); diags.HasErrors() {
 		return nil, diags
 	}
-	return &plan.Plan{Targets: targets, Destroy: l.opts.Destroy, Secrets: l.secrets}, diags
+	p.Destroy, p.Secrets = l.opts.Destroy, l.secrets
+	return p, diags
 }
 
 // present returns each problem once, in the order of the files, and free of secrets.

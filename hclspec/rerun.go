@@ -15,21 +15,26 @@ import (
 // the addressed modules, have in their .tf files.
 func (l *Loader) Rerun(ctx context.Context, addresses []string) (*plan.Plan, hcl.Diagnostics) {
 	l.sources.Context = ctx
-	source := eval.FromState(l.sources)
-	e, diags := l.evaluator(eval.Options{Source: source, TerraformRules: true})
+	opts, diags := l.options(nil)
 	if diags.HasErrors() {
 		return nil, l.present(diags)
 	}
+	if l.opts.TFPlan != "" {
+		return l.finish(l.rerunAroundApply(opts, addresses))
+	}
+	source := eval.FromState(l.sources)
+	p := l.planner(opts, source, l.opts.Destroy)
 	resources, unresolved := source.Resolve(addresses)
-	targets, more := l.planner(e).Rerun(resources)
-	return l.finish(e, source, targets, slices.Concat(diags, unresolved, more))
+	targets, more := p.Rerun(resources)
+	return l.finish(&plan.Plan{Targets: targets}, slices.Concat(diags, unresolved, more, l.review(source)))
 }
 
 // ListRerunnable returns what [Loader.Rerun] can run, in dependency order.
 func (l *Loader) ListRerunnable(ctx context.Context) ([]Rerunnable, hcl.Diagnostics) {
 	l.sources.Context = ctx
 	source := eval.FromState(l.sources)
-	_, diags := l.evaluator(eval.Options{Source: source, TerraformRules: true})
+	opts, diags := l.options(nil)
+	eval.New(opts, source)
 	resources, more := source.List()
 
 	var list []Rerunnable

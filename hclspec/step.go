@@ -22,13 +22,13 @@ func StepType(kind plan.Kind) cty.Type { return schema.StepType(kind) }
 // The Filename of a diagnostic's Subject names the argument, as in "inline" or
 // "reconnect.port". Its Detail begins with where the .tf files seem to have that.
 func (l *Loader) ValidateStep(kind plan.Kind, step cty.Value) hcl.Diagnostics {
-	e, diags := l.evaluator(eval.Options{Source: &eval.Unknowns{}, TerraformRules: true})
+	opts, diags := l.options(nil)
 	block, more := config.DecodeEvaluated(kind, emptyAsUnknown(step), cty.DynamicVal)
-	diags = l.present(slices.Concat(diags, more, l.planner(e).ValidateLone(block)))
+	diags = l.present(slices.Concat(diags, more, l.planner(opts, &eval.Unknowns{}, false).ValidateLone(block)))
 	if len(diags) == 0 {
 		return nil
 	}
-	written := locate.Find(e.Root.Written(), kind, step)
+	written := locate.Find(opts.Root.Written(), kind, step)
 	for _, d := range diags {
 		d.Detail = written.Describe(d.Subject) + "\n\n" + d.Detail
 	}
@@ -50,9 +50,8 @@ func emptyAsUnknown(step cty.Value) cty.Value {
 // PlanStep plans such a block alone. The connection is a map of strings, or null.
 // Diagnostics name its arguments as in "connection.host".
 func (l *Loader) PlanStep(kind plan.Kind, step, connection cty.Value) (*plan.Plan, hcl.Diagnostics) {
-	source := eval.FromState(l.sources)
-	e, diags := l.evaluator(eval.Options{Source: source, TerraformRules: true})
+	opts, diags := l.options(nil)
 	block, undecoded := config.DecodeEvaluated(kind, step, connection)
-	targets, more := l.planner(e).PlanLone(block)
-	return l.finish(e, source, targets, slices.Concat(diags, undecoded, more))
+	targets, more := l.planner(opts, eval.FromState(l.sources), l.opts.Destroy).PlanLone(block)
+	return l.finish(&plan.Plan{Targets: targets}, slices.Concat(diags, undecoded, more))
 }

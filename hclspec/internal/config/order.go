@@ -53,6 +53,11 @@ func (c *Config) TargetUses(t *Target, destroy bool) []*TargetUse {
 	return uses.Targets
 }
 
+// HasSteps reports whether the target has destroy steps, or create steps.
+func (t *Target) HasSteps(destroy bool) bool {
+	return slices.ContainsFunc(t.Provisioners, func(p *Provisioner) bool { return p.Destroy == destroy })
+}
+
 // Captures reports whether any create step, or any destroy step, may capture.
 func (t *Target) Captures(destroy bool) bool {
 	return slices.ContainsFunc(t.Provisioners, func(p *Provisioner) bool {

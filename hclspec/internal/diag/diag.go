@@ -34,35 +34,45 @@ const (
 	Omission Kind = iota + 1
 	// Echo may be the mere consequence of another error.
 	Echo
+	// Absent is a value or an object that an apply may yet supply.
+	Absent
 )
+
+// extra is what tfprov's own diagnostics carry besides their words.
+type extra struct {
+	kind Kind
+	// lack is the same for all reports of one missing value.
+	lack string
+}
 
 // New is [Error] for this kind.
 func (k Kind) New(at hcl.Range, summary, format string, args ...any) hcl.Diagnostics {
 	diags := Error(at, summary, format, args...)
-	diags[0].Extra = k
+	diags[0].Extra = extra{kind: k}
 	return diags
 }
 
 // Is reports whether d is of this kind.
-func (k Kind) Is(d *hcl.Diagnostic) bool { return d.Extra == k }
+func (k Kind) Is(d *hcl.Diagnostic) bool {
+	e, _ := d.Extra.(extra)
+	return e.kind == k
+}
 
-// Lack is [Error] for a missing value, which one remedy supplies to every place
+// Lack is an [Absent] error for a value that one remedy supplies to every place
 // that refers to it.
 func Lack(at hcl.Range, summary, format string, args ...any) hcl.Diagnostics {
 	diags := Error(at, summary, format, args...)
-	diags[0].Extra = lack(diags[0].Detail)
+	diags[0].Extra = extra{Absent, diags[0].Detail}
 	return diags
 }
 
-type lack string
-
 // FirstLacks keeps only the first report of each [Lack].
 func FirstLacks(diags hcl.Diagnostics) hcl.Diagnostics {
-	seen := map[lack]bool{}
+	seen := map[string]bool{}
 	return slices.DeleteFunc(diags, func(d *hcl.Diagnostic) bool {
-		what, ok := d.Extra.(lack)
-		repeated := ok && seen[what]
-		seen[what] = true
+		e, _ := d.Extra.(extra)
+		repeated := e.lack != "" && seen[e.lack]
+		seen[e.lack] = true
 		return repeated
 	})
 }

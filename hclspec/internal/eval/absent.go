@@ -52,7 +52,7 @@ func (s *Stored) absent(a inputs.Address, state *inputs.State, at hcl.Range) hcl
 }
 
 func (s *Stored) notInState(address string, at hcl.Range) hcl.Diagnostics {
-	return diag.Error(at, "Resource is not in state",
+	return diag.Absent.New(at, "Resource is not in state",
 		"%s is declared, but is not in the state of workspace %q. Apply the configuration first, or check the workspace and the variables.",
 		address, s.evaluator.Workspace)
 }
@@ -64,7 +64,7 @@ func (s *Stored) unknownAddress(a inputs.Address, state *inputs.State, at hcl.Ra
 	if near := nearest(a, state); len(near) > 0 {
 		hint = "The nearest addresses are:\n  " + strings.Join(near, "\n  ")
 	}
-	return diag.Error(at, "Unknown address", "%s is not in state. %s", a, hint)
+	return diag.Absent.New(at, "Unknown address", "%s is not in state. %s", a, hint)
 }
 
 // nearest returns the addresses in state that are most like a, at its level of detail.

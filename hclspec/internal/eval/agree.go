@@ -124,7 +124,7 @@ func (m *terraformModule) disagreement(d *tfmodule.Declaration, surplus, lacking
 // CheckVariables reports where state shows a root variable that has been used to be
 // wrong. It does not read state for that alone.
 func (s *Stored) CheckVariables() hcl.Diagnostics {
-	if !s.stateIsRead || len(s.origins) == 0 {
+	if !s.stateIsRead || len(s.origins) == 0 || s.filesAreNewer() {
 		return nil
 	}
 	used := maps.Clone(s.origins)

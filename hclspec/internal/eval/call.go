@@ -46,6 +46,9 @@ func (m *terraformModule) callValue(u *use) result {
 // instancesOf is keys for a module block. It fails if state disagrees about the parts that are read.
 func (m *terraformModule) instancesOf(d *tfmodule.Declaration, parts []tfmodule.Part, at hcl.Range) ([]inputs.Key, result) {
 	keys, all := m.keys(d, at)
+	if d.Repeater() != nil && m.source.filesAreNewer() {
+		return m.presentInstances(d, keys, all)
+	}
 	surplus, lacking := m.differences(d)
 	isDisputed := func(part tfmodule.Part) bool {
 		return part.Key.Kind == inputs.NoKey || slices.Contains(surplus, part.Key) || slices.Contains(lacking, part.Key)
@@ -54,6 +57,16 @@ func (m *terraformModule) instancesOf(d *tfmodule.Declaration, parts []tfmodule.
 		all = all.with(result{diags: m.disagreement(d, surplus, lacking)})
 	}
 	return keys, all
+}
+
+// presentInstances goes by state, but for instances that would leave no trace there.
+func (m *terraformModule) presentInstances(d *tfmodule.Declaration, asked []inputs.Key, all result) ([]inputs.Key, result) {
+	stored, ok := m.storedKeys(d)
+	if !ok {
+		return nil, unknown
+	}
+	_, lacking := m.differences(d)
+	return append(without(without(asked, lacking), stored), stored...), all
 }
 
 func (m *terraformModule) outputs(parts []tfmodule.Part, at hcl.Range) result {

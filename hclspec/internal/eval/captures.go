@@ -10,7 +10,6 @@ import (
 
 	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/diag"
-	"tfprov/hclspec/internal/sensitive"
 )
 
 // checkTargetUses finds the mistakes that evaluation misses while a target's
@@ -64,12 +63,12 @@ func (s *Scope) reword(d *hcl.Diagnostic, uses *config.Uses) *hcl.Diagnostic {
 }
 
 // Sketch evaluates an expression as far as it can: the unknown parts of its
-// strings read [sensitive.Unknown].
-func (s *Scope) Sketch(expr hcl.Expression) cty.Value {
-	return s.context(expr).sketch(expr)
+// strings read as gap.
+func (s *Scope) Sketch(expr hcl.Expression, gap string) cty.Value {
+	return s.context(expr).sketch(expr, gap)
 }
 
-func (c *context) sketch(expr hcl.Expression) cty.Value {
+func (c *context) sketch(expr hcl.Expression, gap string) cty.Value {
 	value, _ := c.value(expr)
 	if value.IsWhollyKnown() {
 		return value
@@ -78,15 +77,15 @@ func (c *context) sketch(expr hcl.Expression) cty.Value {
 	case *hclsyntax.TupleConsExpr:
 		elements := make([]cty.Value, len(expr.Exprs))
 		for i, element := range expr.Exprs {
-			elements[i] = c.sketch(element)
+			elements[i] = c.sketch(element, gap)
 		}
 		return cty.TupleVal(elements)
 	case *hclsyntax.TemplateExpr:
 		filled := &hclsyntax.TemplateExpr{}
 		for _, part := range expr.Parts {
-			text := c.sketch(part)
+			text := c.sketch(part, gap)
 			if !text.IsWhollyKnown() {
-				text = cty.StringVal(sensitive.Unknown)
+				text = cty.StringVal(gap)
 			}
 			filled.Parts = append(filled.Parts, &hclsyntax.LiteralValueExpr{Val: text})
 		}

@@ -27,7 +27,6 @@ type Options struct {
 	Config *config.Config
 	// Root is the Terraform module in the working directory.
 	Root    *tfmodule.Module
-	Source  Source
 	Parser  *textfile.Parser
 	Tracker *sensitive.Tracker
 	// Workspace is the name of the selected Terraform workspace.
@@ -47,6 +46,7 @@ type Captures = map[plan.CaptureRef]string
 // Evaluator evaluates the expressions of one configuration.
 type Evaluator struct {
 	Options
+	Source Source
 	// TargetValue returns what target.NAME stands for. Captured values that are
 	// not in known are unknown in it.
 	TargetValue func(t *config.Target, known Captures) (cty.Value, hcl.Diagnostics)
@@ -68,8 +68,8 @@ type Evaluator struct {
 }
 
 // New returns an evaluator that has read nothing yet.
-func New(opts Options) *Evaluator {
-	e := &Evaluator{Options: opts, analyses: map[hcl.Expression]analysis{}, cells: cells{}, impure: map[impureCall]cty.Value{}}
+func New(opts Options, source Source) *Evaluator {
+	e := &Evaluator{Options: opts, Source: source, analyses: map[hcl.Expression]analysis{}, cells: cells{}, impure: map[impureCall]cty.Value{}}
 	e.functionOptions = funcs.Options{
 		OnSensitive: opts.Tracker.Call,
 		OnRead:      e.noteRead,

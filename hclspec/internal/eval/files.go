@@ -73,18 +73,6 @@ func (e *Evaluator) checkVariables(wanted func(name string) bool) (diags hcl.Dia
 	return diags
 }
 
-// UnusedFlags warns of each -var that nothing declares or refers to.
-func (e *Evaluator) UnusedFlags() (diags hcl.Diagnostics) {
-	names := e.Config.VariableNames()
-	for _, a := range e.Vars {
-		if a.Range == nil && !slices.Contains(names, a.Name) && e.Root.Declared(tfmodule.Variable, a.Name) == nil {
-			diags = append(diags, diag.Warning(hcl.Range{}, "Unused variable",
-				"-var sets %q, which the configuration does not use.%s", a.Name, diag.Suggest(a.Name, names))...)
-		}
-	}
-	return diags
-}
-
 // addWrittenSecrets registers the secrets that stand in files, used or not,
 // since a diagnostic may quote their lines.
 func (e *Evaluator) addWrittenSecrets() {

@@ -49,9 +49,9 @@ func open(tb testing.TB, dir string, environ []string, vars ...inputs.Assignment
 func serve(sources *inputs.Sources, vars ...inputs.Assignment) *Stored {
 	source, parser := FromState(sources), &textfile.Parser{}
 	New(Options{
-		Config: config.New(), Root: tfmodule.Open(sources.Terraform, parser), Source: source,
+		Config: config.New(), Root: tfmodule.Open(sources.Terraform, parser),
 		Parser: parser, Tracker: sensitive.NewTracker(&secret.Set{}), Workspace: sources.Workspace(), Vars: vars,
-	})
+	}, source)
 	return source
 }
 

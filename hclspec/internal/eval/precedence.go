@@ -36,9 +36,8 @@ func (s *Stored) given(name string, ty cty.Type) given {
 	if a, ok := s.explicit(name); ok {
 		return assigned(a, ty)
 	}
-	outputs, diags := s.outputs()
-	if value, ok := outputs[name]; ok || diags.HasErrors() {
-		return given{result: result{value: value, diags: diags}, origin: fromOutputs}
+	if r := s.output(name); r.value != cty.NilVal {
+		return given{result: r, origin: fromOutputs}
 	}
 	if a, ok := s.tfEnv[name]; ok {
 		return assigned(a, ty)
@@ -134,9 +133,9 @@ func (s *Stored) assignedToRoot(v *config.Variable) given {
 	}
 	implicit, diags := s.implicit()
 	if a, ok := implicit[v.Name]; ok && !diags.HasErrors() {
-		return assigned(a, v.Type)
+		return s.planned(v, assigned(a, v.Type))
 	}
-	return given{result: result{diags: diags}}
+	return s.planned(v, given{result: result{diags: diags}})
 }
 
 func (s *Stored) missingVariable(name string, at hcl.Range) hcl.Diagnostics {
@@ -171,4 +170,17 @@ func (s *Stored) whyNoValue(name string, outputs map[string]cty.Value) string {
 	}
 	return fmt.Sprintf("Terraform's outputs (%s) have none of that name; a null output is left out. Add it and apply.",
 		diag.FirstFew(slices.Sorted(maps.Keys(outputs))))
+}
+
+// UnusedFlags warns of each -var that nothing declares or refers to.
+func (s *Stored) UnusedFlags() (diags hcl.Diagnostics) {
+	e := s.evaluator
+	names := e.Config.VariableNames()
+	for _, a := range e.Vars {
+		if a.Range == nil && !slices.Contains(names, a.Name) && !s.declares(tfmodule.Variable, a.Name) {
+			diags = append(diags, diag.Warning(hcl.Range{}, "Unused variable",
+				"-var sets %q, which the configuration does not use.%s", a.Name, diag.Suggest(a.Name, names))...)
+		}
+	}
+	return diags
 }

@@ -83,7 +83,7 @@ func (s *Stored) object(object *inputs.Instance, attributes []string, at hcl.Ran
 		return failed(diag.Error(at, "Cannot read a provider's schema", "This cannot be evaluated: %s.", err)).withholding()
 	}
 	s.evaluator.Tracker.Add(value)
-	return result{value: value}
+	return result{value: s.asSeen(object, value)}
 }
 
 // Instance is an instance of a resource in state, or of a module block.

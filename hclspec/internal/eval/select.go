@@ -63,6 +63,19 @@ func (s *Stored) Resolve(addresses []string) ([]Resource, hcl.Diagnostics) {
 	return s.collect(chosen)
 }
 
+// Lacks reports whether an address selects nothing in state.
+func (s *Stored) Lacks(address string) bool {
+	a, diags := parseAddress(address, hcl.Range{})
+	state, _ := s.state()
+	if diags.HasErrors() || state == nil {
+		return false
+	}
+	for range matches(state, a) {
+		return false
+	}
+	return true
+}
+
 // List returns every resource in state that has provisioners, dependencies
 // first. A module that cannot be read gives a warning.
 func (s *Stored) List() ([]Resource, hcl.Diagnostics) {

@@ -20,6 +20,9 @@ type Stored struct {
 	evaluator *Evaluator
 	sources   *inputs.Sources
 	root      *terraformModule
+	// plan is nil unless the values are one view of a Terraform plan.
+	plan *inputs.Plan
+	view View
 	// noConfig is that of every Terraform module.
 	noConfig *config.Config
 	// Each of these reads once, when it is first called.
@@ -39,10 +42,14 @@ type Stored struct {
 
 // FromState returns a source of the present values.
 func FromState(sources *inputs.Sources) *Stored {
+	return newStored(sources, sources.Outputs, sources.State)
+}
+
+func newStored(sources *inputs.Sources, outputs func() (map[string]cty.Value, error), state func() (*inputs.State, error)) *Stored {
 	s := &Stored{sources: sources, noConfig: config.New(), toUndeclared: map[string]given{}, origins: map[string]string{}}
 	s.implicit = sync.OnceValues(sources.ImplicitVariables)
-	s.outputs = sync.OnceValues(func() (map[string]cty.Value, hcl.Diagnostics) { return s.readOutputs(sources.Outputs) })
-	s.state = sync.OnceValues(func() (*inputs.State, hcl.Diagnostics) { return s.readState(sources.State) })
+	s.outputs = sync.OnceValues(func() (map[string]cty.Value, hcl.Diagnostics) { return s.readOutputs(outputs) })
+	s.state = sync.OnceValues(func() (*inputs.State, hcl.Diagnostics) { return s.readState(state) })
 	return s
 }
 
@@ -62,7 +69,7 @@ func lastOfEach(assignments []inputs.Assignment) map[string]inputs.Assignment {
 }
 
 // Complete implements [Source].
-func (*Stored) Complete() bool { return true }
+func (s *Stored) Complete() bool { return s.plan == nil || s.view == Before }
 
 // Origins says where each root variable that has been used came from: "its default",
 // or as [inputs.Assignment.Origin].

@@ -48,6 +48,7 @@ func (e *evaluation) connect() {
 	args = e.layOver(args, block.ConnectionOptions, nullInherits)
 	e.step.Connection = e.decodeConnection(args)
 	e.connectionUnknown = len(e.unknown) > before
+	e.slot.waitsForApply = slices.ContainsFunc(e.unknown[before:], e.waitsForApply)
 	if block.Reconnect != nil {
 		e.step.Reconnect = e.decodeConnection(e.layOver(args, block.Reconnect, e.nullInReconnect()))
 	}

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 
@@ -40,6 +41,10 @@ type instance struct {
 	// key is a number, a string or cty.NilVal.
 	key   cty.Value
 	scope *eval.Scope
+	// object is nil unless the instance stands for one in state.
+	object *eval.Instance
+	// standIn is set if it stands for instances that are unknown.
+	standIn bool
 
 	identified, built bool
 	// attributes are those of a resource block's self.
@@ -51,8 +56,10 @@ type instance struct {
 	shared map[*hcl.Attribute]argument
 }
 
-func (in *instance) hasCreateSteps() bool {
-	return slices.ContainsFunc(in.block.Provisioners, func(p *config.Provisioner) bool { return !p.Destroy })
+// dueFor notes that something which decides what the instance runs is unknown.
+// Only in a plan for after an apply is that no error.
+func (in *instance) dueFor(what string) {
+	in.plan.Due = cmp.Or(in.plan.Due, what+" known only after the apply")
 }
 
 func (p *Planner) newInstance(block *config.Target, address string, key cty.Value, scope *eval.Scope) *instance {
@@ -67,7 +74,7 @@ func (p *Planner) newInstance(block *config.Target, address string, key cty.Valu
 	return in
 }
 
-func (p *Planner) add(t *target, key cty.Value, scope *eval.Scope) {
+func (p *Planner) add(t *target, key cty.Value, scope *eval.Scope) *instance {
 	address := t.block.Address()
 	if key != cty.NilVal {
 		p.eval.Tracker.Disclose(key)
@@ -79,6 +86,7 @@ func (p *Planner) add(t *target, key cty.Value, scope *eval.Scope) {
 	if text, ok := keyText(key); ok {
 		t.byKey[text] = in
 	}
+	return in
 }
 
 func keyText(key cty.Value) (string, bool) {
@@ -114,10 +122,18 @@ func (p *Planner) expand(block *config.Target) *target {
 	}
 	t.vague = !known || p.everyStep && len(t.instances) == 0
 	if t.vague {
-		p.add(t, cty.NilVal, standIn)
+		in := p.add(t, cty.NilVal, standIn)
+		in.standIn = true
+		if p.foresees() {
+			in.plan.Address += "[*]"
+			in.dueFor("its instances are")
+		}
 	}
 	return t
 }
+
+// foresees reports whether the plan is for after an apply.
+func (p *Planner) foresees() bool { return !p.eval.Source.Complete() && !p.everyStep }
 
 func withCount(scope *eval.Scope, index cty.Value) *eval.Scope {
 	return scope.With("count", cty.ObjectVal(map[string]cty.Value{"index": index}))

@@ -23,7 +23,7 @@ func (e *evaluation) lint() (diags hcl.Diagnostics) {
 		return nil
 	}
 	if attr := e.slot.block.Args["inline"]; attr != nil {
-		elements := sketchedLines(e.own.Sketch(attr.Expr))
+		elements := sketchedLines(e.own.Sketch(attr.Expr, sensitive.Unknown))
 		if line, followed := plan.RebootLine(strings.Join(elements, "\n")); line > 0 {
 			diags = e.rebootWarnings(elementAt(attr.Expr, elements, line), "This command", followed)
 		}

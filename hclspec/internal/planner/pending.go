@@ -23,14 +23,17 @@ func (e *evaluation) planned() *plan.Step {
 		e.slot.settled = map[*hcl.Attribute]argument{} // Nothing will ask again.
 		return e.step
 	}
-	needs := e.needs(e.unknown)
-	if len(needs) == 0 {
+	pending := &plan.Pending{Needs: e.needs(e.unknown), AfterApply: slices.ContainsFunc(e.unknown, e.waitsForApply)}
+	switch {
+	case pending.AfterApply:
+	case len(pending.Needs) == 0:
 		e.report(notKnown(e.unknown[0].Name, e.unknown[0].Expr))
+	default:
+		pending.Resolver, pending.Identity = resolver{e.planner, e.slot}, e.identity()
 	}
 	step := &plan.Step{
 		Kind: e.step.Kind, Name: e.step.Name, Source: e.step.Source, Arguments: e.step.Arguments, Capture: e.step.Capture,
-		When: e.step.When, Once: e.step.Once, OnChange: e.step.OnChange,
-		Pending: &plan.Pending{Needs: needs, Resolver: resolver{e.planner, e.slot}, Identity: e.identity()},
+		When: e.step.When, Once: e.step.Once, OnChange: e.step.OnChange, Pending: pending,
 	}
 	if !e.connectionUnknown {
 		step.Connection = e.step.Connection
@@ -45,6 +48,12 @@ func (e *evaluation) planned() *plan.Step {
 		step.Pending.Files = append(step.Pending.Files, file.path)
 	}
 	return step
+}
+
+// waitsForApply reports whether an unknown argument is so for want of an apply, and
+// not of a captured value. One that lacks both has another identity than any in a record.
+func (e *evaluation) waitsForApply(attr *hcl.Attribute) bool {
+	return e.planner.foresees() && len(e.needs([]*hcl.Attribute{attr})) == 0
 }
 
 func (e *evaluation) identity() string {
@@ -177,8 +186,8 @@ func (p *Planner) checkProducers(targets []*plan.Target) {
 			seen[ref] = true
 			producer := p.producerOf(ref)
 			queue = append(queue, p.build(producer.instance).Steps[producer.index])
-			if !producer.capture.Rerun && len(p.opts.Targets) > 0 {
-				p.diags.Add(ref.Instance.Address, diag.Error(producer.block.DeclRange, "Captured value left out by -target",
+			if !producer.capture.Rerun && p.leftOutBy != "" {
+				p.diags.Add(ref.Instance.Address, diag.Error(producer.block.DeclRange, "Captured value left out by "+p.leftOutBy,
 					"The step at %s:%d needs %q from %s, which is not selected. Select it too, "+
 						"or set capture_rerun = true on this step if it is safe to run again by itself.",
 					queue[i].Source.Filename, queue[i].Source.Line, ref.Name, ref.Instance.Address))

@@ -42,6 +42,8 @@ type Planner struct {
 	stepCount   int
 	// everyStep is set for validation, which also looks at the steps that would not run.
 	everyStep bool
+	// leftOutBy is the flag that selects among the instances, if one does.
+	leftOutBy string
 	// mu lets one pending step at a time use the evaluator.
 	mu sync.Mutex
 }
@@ -56,20 +58,32 @@ func New(e *eval.Evaluator, opts Options) *Planner {
 		instances:   map[*plan.Instance]*instance{},
 		sources:     map[*config.Provisioner]plan.Source{},
 	}
+	if len(opts.Targets) > 0 {
+		p.leftOutBy = "-target"
+	}
 	e.TargetValue = p.targetValue
 	return p
 }
 
 // Plan evaluates the selected instances of the configuration.
 func (p *Planner) Plan() ([]*plan.Target, hcl.Diagnostics) {
+	return p.planChosen(p.choose(func(*config.Target) bool { return true }))
+}
+
+// choose returns what -target selects of the wanted targets, in the order in which they run.
+func (p *Planner) choose(wanted func(*config.Target) bool) []choice {
 	order, diags := p.eval.Config.Order(p.opts.Destroy)
 	p.diags.Add("", diags)
 	p.diags.Add("", p.eval.CheckGiven())
-	chosen := p.selectTargets(order)
+	return p.selectTargets(slices.DeleteFunc(order, func(block *config.Target) bool { return !wanted(block) }))
+}
+
+func (p *Planner) planChosen(chosen []choice) ([]*plan.Target, hcl.Diagnostics) {
 	p.checkShardable(chosen)
 
 	var targets []*plan.Target
 	for _, c := range chosen {
+		p.diags.Add("", c.target.diags)
 		t := &plan.Target{Address: c.target.block.Address()}
 		for _, in := range c.instances {
 			if p.inShard(in) {
@@ -88,7 +102,7 @@ func (p *Planner) finish(targets []*plan.Target) ([]*plan.Target, hcl.Diagnostic
 	for _, t := range targets {
 		t.Instances = slices.DeleteFunc(t.Instances, func(in *plan.Instance) bool {
 			// Destroying clears the record, also of an instance without steps.
-			return len(in.Steps) == 0 && (!p.opts.Destroy || !p.instances[in].hasCreateSteps())
+			return len(in.Steps) == 0 && (!p.opts.Destroy || !p.instances[in].block.HasSteps(false))
 		})
 	}
 	targets = slices.DeleteFunc(targets, func(t *plan.Target) bool { return len(t.Instances) == 0 })
@@ -141,6 +155,9 @@ func (p *Planner) build(in *instance) *plan.Instance {
 		e := p.evaluate(s, nil)
 		all = append(all, e)
 		s.files = e.localFiles()
+		if e.step.Name == "" && e.mayHaveName() {
+			in.dueFor("the names of its steps are")
+		}
 		in.plan.Steps = append(in.plan.Steps, e.planned())
 		diags = diag.Merge(diags, slices.Concat(e.diags, e.lint(), e.checkSource()))
 	}
@@ -157,7 +174,7 @@ func (p *Planner) locateRecord(in *instance) {
 		switch {
 		case s.disabled || s.kind == plan.KindLocalExec:
 		case p.opts.Destroy:
-			conns = append(conns, p.createConnections(s)...)
+			conns = append(conns, p.knownConnections(s)...)
 		default:
 			in.plan.RecordConnection = in.plan.Steps[i].Connection
 			return
@@ -169,9 +186,9 @@ func (p *Planner) locateRecord(in *instance) {
 	}
 }
 
-// createConnections returns a create step's connection and its reconnect block,
-// each nil if it is not known. Mistakes there must not keep the destroy steps from running.
-func (p *Planner) createConnections(s *slot) []*plan.Connection {
+// knownConnections returns a step's connection and its reconnect block, each nil if it is
+// not known. It reports no mistake: one in a create step must not keep destroy steps from running.
+func (p *Planner) knownConnections(s *slot) []*plan.Connection {
 	e := p.newEvaluation(s, nil)
 	e.connect()
 	if e.diags.HasErrors() || len(e.unknown) > 0 {

@@ -29,7 +29,7 @@ func (p *Planner) Rerun(resources []eval.Resource) ([]*plan.Target, hcl.Diagnost
 		t := &plan.Target{Address: r.Address}
 		for _, found := range r.Instances {
 			in := p.newInstance(block, found.Address(), found.Key(), found.TerraformScope())
-			in.plan.Triggers = stateTriggers(found)
+			in.object, in.plan.Triggers = found, stateTriggers(found)
 			if p.inShard(in) {
 				t.Instances = append(t.Instances, p.build(in))
 			}

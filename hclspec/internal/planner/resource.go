@@ -28,7 +28,7 @@ func (p *Planner) expandResource(t *target) bool {
 		if spread {
 			key = cty.StringVal(in.Address())
 		}
-		p.add(t, key, in.Scope())
+		p.add(t, key, in.Scope()).object = in
 	}
 	return true
 }

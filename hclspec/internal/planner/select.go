@@ -36,7 +36,6 @@ func (p *Planner) selectTargets(order []*config.Target) (chosen []choice) {
 			continue
 		}
 		t := p.expand(block)
-		p.diags.Add("", t.diags)
 		chosen = append(chosen, choice{t, slices.DeleteFunc(slices.Clone(t.instances), func(in *instance) bool {
 			return len(p.opts.Targets) > 0 && !whole[block] && !single[in]
 		})})
@@ -84,7 +83,7 @@ func (p *Planner) findInstance(block *config.Target, address, key string) (*conf
 // inShard goes by the key alone. An instance thus stays in its shard as others
 // come and go, and one host's instances in several targets keep their order.
 func (p *Planner) inShard(in *instance) bool {
-	if p.opts.Shards <= 1 {
+	if p.opts.Shards <= 1 || in.standIn {
 		return true
 	}
 	var n uint64

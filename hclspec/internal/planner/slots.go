@@ -39,6 +39,8 @@ type slot struct {
 	// settled holds the arguments that are known, so that each is evaluated once.
 	settled map[*hcl.Attribute]argument
 	files   []localFile
+	// waitsForApply is set once its connection is found to hold a value that only an apply will give.
+	waitsForApply bool
 }
 
 // scopes returns the scope of the connection that the step inherits, and that of
@@ -109,6 +111,7 @@ func (p *Planner) iterate(in *instance, s *stage, block *config.Provisioner) (it
 		}
 		return iterators
 	}
+	in.dueFor("its steps are")
 	return []cty.Value{entry(cty.DynamicVal, cty.DynamicVal)}
 }
 
@@ -117,6 +120,7 @@ func (p *Planner) addSlot(s *slot) {
 	if s.kind == "" && !e.chooseKind() {
 		s.stage.vague = s.stage.vague || s.block.Args["capture"] != nil
 		s.stage.report(e.diags)
+		s.instance.dueFor("its steps are")
 		return
 	}
 	if enabled, known := e.header("enabled"); known && !p.everyStep {

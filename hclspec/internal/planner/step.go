@@ -11,6 +11,7 @@ import (
 	"tfprov/hclspec/internal/diag"
 	"tfprov/hclspec/internal/eval"
 	"tfprov/hclspec/internal/schema"
+	"tfprov/hclspec/internal/sensitive"
 	"tfprov/hclspec/internal/steps"
 	"tfprov/hclspec/plan"
 )
@@ -121,10 +122,14 @@ func (e *evaluation) display() {
 		if !ok || arg.Value.IsNull() {
 			continue
 		}
+		gap := sensitive.Unknown
 		if !arg.Value.IsWhollyKnown() {
-			arg.written, arg.suppress = e.own.Sketch(attr.Expr), true
+			if e.waitsForApply(attr) {
+				gap = sensitive.AfterApply
+			}
+			arg.written, arg.suppress = e.own.Sketch(attr.Expr, gap), true
 		}
-		text := e.planner.eval.Tracker.Show(arg.written, arg.suppress)
+		text := e.planner.eval.Tracker.ShowAs(arg.written, arg.suppress, gap)
 		e.step.Arguments = append(e.step.Arguments, plan.Argument{Name: attr.Name, Value: text})
 	}
 }

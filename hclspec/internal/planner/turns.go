@@ -83,12 +83,13 @@ func checkOnChange(all []*evaluation) (diags hcl.Diagnostics) {
 
 // mayHaveName reports whether a step that shows no name may turn out to have one.
 func (e *evaluation) mayHaveName() bool {
-	return e.slot.block.Args["name"] != nil && (e.planner.everyStep || e.diags.HasErrors())
+	return slices.Contains(e.unknown, e.slot.block.Args["name"]) && (!e.planner.eval.Source.Complete() || e.diags.HasErrors())
 }
 
 // mayBeDisabled also holds for what validation takes to be enabled.
 func (e *evaluation) mayBeDisabled() bool {
-	return e.step.Disabled || e.planner.everyStep && (e.slot.block.Args["enabled"] != nil || e.slot.block.Dynamic != nil)
+	mayBeLeftOut := e.slot.block.Args["enabled"] != nil || e.slot.block.Dynamic != nil
+	return e.step.Disabled || mayBeLeftOut && (e.planner.everyStep || e.planner.foresees() && len(e.unknown) > 0)
 }
 
 func unknownStep(name string, earlier []*evaluation) string {

@@ -51,6 +51,9 @@ func (p *Planner) identify(in *instance) hcl.Diagnostics {
 	if !triggers.IsNull() {
 		in.plan.Triggers = sensitive.Reveal(triggers)
 	}
+	if !triggers.IsWhollyKnown() {
+		in.dueFor("its triggers are")
+	}
 	if in.attributes != nil {
 		in.attributes["id"] = resourceID(in, triggers)
 		in.scope = in.scope.With("self", cty.ObjectVal(in.attributes))

@@ -1,0 +1,172 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"tfprov/hclspec/internal/config"
+	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/eval"
+	"tfprov/hclspec/internal/inputs"
+	"tfprov/hclspec/plan"
+)
+
+// Drain plans the destroy steps of the instances that the apply takes away.
+func (a *Apply) Drain() ([]*plan.Target, hcl.Diagnostics) {
+	chosen, diags := a.leaving()
+	a.Before.diags.Add("", diags)
+	a.Before.leftOutBy = "-tfplan"
+	return a.Before.planChosen(chosen)
+}
+
+// DrainRerun is [Apply.Drain] for the provisioners of resources that Before has.
+func (a *Apply) DrainRerun(resources []eval.Resource) ([]*plan.Target, hcl.Diagnostics) {
+	for i, r := range resources {
+		resources[i].Instances = slices.DeleteFunc(r.Instances, func(in *eval.Instance) bool { return !isDestroyed(in.Object) })
+	}
+	return a.Before.Rerun(resources)
+}
+
+func isDestroyed(object *inputs.Instance) bool {
+	return object.Fate == inputs.Removed || object.Fate == inputs.Replaced
+}
+
+// takes reports whether the plan has an object with one of the fates.
+func (a *Apply) takes(fates ...inputs.Fate) bool {
+	return slices.ContainsFunc(a.Plan.Before.Resources, func(r *inputs.Resource) bool {
+		return slices.ContainsFunc(r.Instances, func(object *inputs.Instance) bool { return slices.Contains(fates, object.Fate) })
+	})
+}
+
+// leaving returns those selected instances with destroy steps that the apply takes away.
+func (a *Apply) leaving() (leaving []choice, diags hcl.Diagnostics) {
+	hasSteps := func(block *config.Target) bool { return block.HasSteps(true) }
+	for _, c := range a.Before.choose(hasSteps) {
+		block := c.target.block
+		switch {
+		case len(a.Plan.Before.Resources)+len(a.Plan.Before.Outputs) == 0, a.isNew(c.target):
+			continue
+		case c.target.vague:
+			diags = append(diags, c.target.diags...)
+			continue
+		case block.FromState():
+			c.instances = slices.DeleteFunc(c.instances, func(in *instance) bool { return !isDestroyed(in.object.Object) })
+		case !a.Plan.RemovesAll:
+			var more hcl.Diagnostics
+			c.instances, more = a.compare(c)
+			diags = append(diags, more...)
+		}
+		leaving = append(leaving, c)
+	}
+	return leaving, diags
+}
+
+// isNew reports whether all that a target lacks before the apply is what that adds.
+func (a *Apply) isNew(before *target) bool {
+	return onlyAbsent(before.diags) && !a.After.expand(before.block).diags.HasErrors()
+}
+
+func onlyAbsent(diags hcl.Diagnostics) bool {
+	isOther := func(d *hcl.Diagnostic) bool { return d.Severity == hcl.DiagError && !diag.Absent.Is(d) }
+	return diags.HasErrors() && !slices.ContainsFunc(diags, isOther)
+}
+
+// compare returns the instances of a target without a resource that the apply takes away.
+func (a *Apply) compare(c choice) (leaving []*instance, diags hcl.Diagnostics) {
+	block := c.target.block
+	after, destroys := a.After.expand(block), a.takes(inputs.Removed, inputs.Replaced)
+	switch {
+	case after.diags.HasErrors():
+		return nil, after.diags
+	case after.vague && destroys:
+		return nil, cannotTell(block, "its keys are known only after the apply")
+	case after.vague:
+		return nil, nil
+	case block.Keyed() && !a.NoState.expand(block).vague && a.takes(inputs.Removed):
+		return nil, cannotTell(block, "its keys come from variables or from the files, whose earlier values nothing remembers")
+	}
+	arrivals := a.arrivals(after)
+	for _, in := range c.instances {
+		later := a.After.twin(in)
+		switch {
+		case later == nil:
+			if heir := arrivals()[a.Before.whereabouts(in)]; heir != nil {
+				return nil, cannotTell(block, fmt.Sprintf("%s goes away, but %s takes over its host", in.plan.Address, heir.plan.Address))
+			}
+			leaving = append(leaving, in)
+		case a.isReplaced(in, later):
+			leaving = append(leaving, in)
+		case destroys && len(diags) == 0 && a.hasNewHost(later):
+			diags = diag.Warning(block.DeclRange, "A host may be replaced without its destroy steps",
+				"%s stays, so its destroy steps are not taken, but the apply may give it another host. "+
+					"For them to follow a machine, name that with resource = \"TYPE.NAME\" in the target.", in.plan.Address)
+		}
+	}
+	return leaving, diags
+}
+
+func cannotTell(block *config.Target, reason string) hcl.Diagnostics {
+	return diag.Error(block.DeclRange, "Cannot tell which instances the plan removes",
+		"For %s, %s. Take its instances from state with resource = \"TYPE.NAME\", leave it out with -target, "+
+			"or name those that go with -destroy -target and no -tfplan.", block.Address(), reason)
+}
+
+// isReplaced follows Terraform for a resource block, which other triggers replace.
+func (a *Apply) isReplaced(before, after *instance) bool {
+	if before.block.Root == "target" || onlyAbsent(a.Before.identify(before)) {
+		return false
+	}
+	a.After.identify(after)
+	return before.plan.Triggers != after.plan.Triggers
+}
+
+// arrivals gives the instances that the apply brings to a host that exists, by their whereabouts.
+func (a *Apply) arrivals(after *target) func() map[string]*instance {
+	return sync.OnceValue(func() map[string]*instance {
+		arrivals := map[string]*instance{}
+		for _, in := range after.instances {
+			place, earlier := a.After.whereabouts(in), a.Before.twin(in)
+			if place != "" && (earlier == nil || a.Before.whereabouts(earlier) != place) && !a.hasNewHost(in) {
+				arrivals[place] = in
+			}
+		}
+		return arrivals
+	})
+}
+
+// firstRemote returns the first step, destroy steps first, that has a connection. That is nil if it is not known.
+func (p *Planner) firstRemote(in *instance) (*slot, *plan.Connection) {
+	for _, destroy := range []bool{true, false} {
+		slots, _ := p.slots(in, destroy)
+		for _, s := range slots {
+			if !s.disabled && s.kind != plan.KindLocalExec {
+				return s, p.knownConnections(s)[0]
+			}
+		}
+	}
+	return nil, nil
+}
+
+func (a *Apply) hasNewHost(in *instance) bool {
+	s, conn := a.After.firstRemote(in)
+	return s != nil && a.whyNewHost(s, conn) != ""
+}
+
+// whereabouts tells what an instance acts on: its host, or else its local destroy steps.
+// It is empty if that is not known.
+func (p *Planner) whereabouts(in *instance) (place string) {
+	if s, conn := p.firstRemote(in); s != nil {
+		if conn == nil {
+			return ""
+		}
+		return fmt.Sprintf("%q %d %q", conn.Host, conn.Port, conn.Bastion.Host)
+	}
+	slots, _ := p.slots(in, true)
+	for _, s := range slots {
+		place += fmt.Sprintf("%q", p.evaluate(s, nil).step.Arguments)
+	}
+	return place
+}
