@@ -21,7 +21,11 @@ func TestStateBehavesAsWithSchemas(t *testing.T) {
 		`aws_instance.w.tags == tomap({ k = "v" })`:   "true",
 		`contains(["a"], aws_instance.w.ipv6)`:        "false",
 		`["a"] == tolist(["a"])`:                      "false",
-		`terraform.applying`:                          "true",
+
+		`[for w in [aws_instance.w] : w.tags == tomap({ k = "v" })][0]`:        "true",
+		`[for my_x in [{ a = { b = ["p"] } }] : my_x.a.b == tolist(["p"])][0]`: "false",
+
+		`terraform.applying`: "true",
 	} {
 		got, diags := l.Evaluate(t.Context(), expr)
 		wantDiags(t, diags)

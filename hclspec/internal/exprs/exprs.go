@@ -4,7 +4,8 @@
 // It adds three things to HCL's own evaluation. Work and size are bounded. What
 // loops and operators derive from a sensitive value is announced, through the
 // context's "sensitive" function. And under a [Setting], the instances of a fleet
-// share the work that is the same for them.
+// share the work that is the same for them, and values from a state without
+// schemas compare as their provider's types would.
 package exprs
 
 import (

@@ -48,6 +48,7 @@ func newPlanner(memo *exprs.Memo) *planner {
 	p.setting = exprs.Setting{
 		Memo:       memo,
 		Varies:     func(ref hcl.Traversal) bool { return ref.RootName() == "each" },
+		Untyped:    func(ref hcl.Traversal) bool { return ref.RootName() == "web" || ref.RootName() == "nothing" },
 		Effects:    func() int { return p.impure + p.tracker.Effects() },
 		ShareFiles: true,
 	}

@@ -116,7 +116,9 @@ func (e *evaluation) call(call hclsyntax.FunctionCallExpr) hclsyntax.Expression 
 	for i, arg := range args {
 		call.Args[i] = arg.Expression
 	}
-	typeSought(&call)
+	if plainName(call.Name) == "contains" && len(args) == 2 && len(args[1].original.Variables()) > 0 {
+		call.Args[1] = typedNull(call.Args[1])
+	}
 	if e.Memo != nil && isSearch(&call) {
 		return e.searching(&call, args)
 	}
@@ -124,12 +126,14 @@ func (e *evaluation) call(call hclsyntax.FunctionCallExpr) hclsyntax.Expression 
 }
 
 func (e *evaluation) operation(op hclsyntax.BinaryOpExpr) hclsyntax.Expression {
-	e.each(&op.LHS, &op.RHS)
+	left, right := e.part(op.LHS), e.part(op.RHS)
+	op.LHS, op.RHS = left.Expression, right.Expression
+	compares := op.Op == hclsyntax.OpEqual || op.Op == hclsyntax.OpNotEqual
 	switch {
 	case op.Op.Type == cty.Number:
 		return announced(e.measured(&op))
-	case op.Op == hclsyntax.OpEqual || op.Op == hclsyntax.OpNotEqual:
-		return comparison(&op)
+	case compares && (left.untyped || right.untyped):
+		return untypedComparison(&op, left.untyped, right.untyped)
 	}
 	return &op
 }
