@@ -25,6 +25,7 @@ func (l *Loader) readApply(opts eval.Options) (*apply, hcl.Diagnostics) {
 	a := &apply{before: eval.FromPlan(l.sources, tfplan, eval.Before), after: eval.FromPlan(l.sources, tfplan, eval.After)}
 	a.Plan = tfplan
 	a.Before = l.planner(opts, a.before, true)
+	a.BeforeButVariables = l.planner(opts, eval.FromPlan(l.sources, tfplan, eval.BeforeButVariables), true)
 	a.After = l.planner(opts, a.after, false)
 	a.NoState = l.planner(opts, eval.FromPlan(l.sources, tfplan, eval.NoState), false)
 	if !opts.TerraformRules {

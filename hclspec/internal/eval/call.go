@@ -65,6 +65,9 @@ func (m *terraformModule) presentInstances(d *tfmodule.Declaration, asked []inpu
 	if !ok {
 		return nil, unknown
 	}
+	if len(stored) > 0 && !all.value.IsKnown() {
+		return stored, result{value: cty.True}
+	}
 	_, lacking := m.differences(d)
 	return append(without(without(asked, lacking), stored), stored...), all
 }

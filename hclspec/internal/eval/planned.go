@@ -3,6 +3,7 @@ package eval
 import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
 
 	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/diag"
@@ -14,10 +15,13 @@ import (
 // A View is one way to take values from a Terraform plan.
 type View int
 
-// The views. All have the plan's variables, since nothing remembers earlier ones.
+// The views. They have the plan's variables, since nothing remembers earlier ones.
 const (
 	// Before has the present objects and outputs, though the files are already the plan's.
 	Before View = iota + 1
+	// BeforeButVariables is Before with the root module's variables unknown. What it
+	// does not know may have been otherwise at the last apply.
+	BeforeButVariables
 	// After has what the apply will leave, as far as that is known.
 	After
 	// AfterButNew is After with all of the new and replaced objects unknown. What it
@@ -27,10 +31,12 @@ const (
 	NoState
 )
 
+func (v View) isPresent() bool { return v == Before || v == BeforeButVariables }
+
 // FromPlan returns a source of the values in one view of a Terraform plan.
 func FromPlan(sources *inputs.Sources, plan *inputs.Plan, view View) *Stored {
 	side := plan.After
-	if view == Before {
+	if view.isPresent() {
 		side = plan.Before
 	}
 	s := newStored(sources,
@@ -44,7 +50,7 @@ func FromPlan(sources *inputs.Sources, plan *inputs.Plan, view View) *Stored {
 }
 
 // filesAreNewer reports whether the files need not agree with state.
-func (s *Stored) filesAreNewer() bool { return s.view == Before || s.view == NoState }
+func (s *Stored) filesAreNewer() bool { return s.view.isPresent() || s.view == NoState }
 
 // output returns cty.NilVal if there is none of that name.
 func (s *Stored) output(name string) result {
@@ -54,7 +60,7 @@ func (s *Stored) output(name string) result {
 	case s.view == NoState && (ok || s.plan.Before.Outputs[name] != cty.NilVal):
 		return unknown
 	case s.view == AfterButNew && ok:
-		if r := s.root.output(name, hcl.Range{}); len(r.withheld) == 0 {
+		if r := s.root.output(name, hcl.Range{}); len(r.withheld) == 0 && !r.failed() {
 			return r
 		}
 	}
@@ -74,6 +80,41 @@ func (s *Stored) asSeen(object *inputs.Instance, value cty.Value) cty.Value {
 		return part, nil
 	})
 	return hidden
+}
+
+// fileFunctions take the path of a file or folder first.
+var fileFunctions = []string{
+	"file", "filebase64", "fileexists", "fileset", "templatefile",
+	"filemd5", "filesha1", "filesha256", "filesha512", "filebase64sha256", "filebase64sha512",
+}
+
+// hideWrittenFiles makes unknown what functions read from the files that the apply writes.
+func (s *Stored) hideWrittenFiles(functions map[string]function.Function) {
+	if s.view != After {
+		return
+	}
+	for _, name := range fileFunctions {
+		functions[name] = unknownFor(s.plan.Writes, functions[name])
+		functions["core::"+name] = functions[name]
+	}
+}
+
+func unknownFor(isWritten func(path string) bool, fn function.Function) function.Function {
+	params := fn.Params()
+	for i := range params {
+		params[i].AllowMarked, params[i].AllowUnknown, params[i].AllowDynamicType = true, true, true
+	}
+	return function.New(&function.Spec{
+		Params: params,
+		Type:   function.StaticReturnType(cty.DynamicPseudoType),
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			path, _ := args[0].Unmark()
+			if path.IsKnown() && !path.IsNull() && path.Type() == cty.String && isWritten(path.AsString()) {
+				return cty.DynamicVal, nil
+			}
+			return fn.Call(args)
+		},
+	})
 }
 
 const fromPlan = "the Terraform plan"

@@ -125,6 +125,9 @@ func (s *Stored) rootInput(v *config.Variable) given {
 }
 
 func (s *Stored) assignedToRoot(v *config.Variable) given {
+	if s.view == BeforeButVariables {
+		return given{result: unknown, origin: fromPlan}
+	}
 	if a, ok := s.flags[v.Name]; ok {
 		return assigned(a, v.Type)
 	}

@@ -32,6 +32,8 @@ func (m *terraformModule) resource(name string, u *use) result {
 	}
 	keys, all := m.keys(d, u.at)
 	switch {
+	case d.Repeater() != nil && m.source.view.isPresent():
+		// Whatever the files now ask for is yet to come.
 	case len(keys) > 0:
 		return failed(m.source.notInState(m.qualified(name), u.at))
 	case !all.value.IsKnown():

@@ -55,6 +55,7 @@ func newStored(sources *inputs.Sources, outputs func() (map[string]cty.Value, er
 
 func (s *Stored) serve(e *Evaluator) {
 	s.evaluator, s.root = e, newTerraformModule(e, s, e.Root, nil)
+	s.hideWrittenFiles(e.functions.Functions)
 	s.flags = lastOfEach(e.Vars)
 	s.ownEnv = lastOfEach(inputs.EnvVars(s.sources.Environ, "TFPROV_VAR_"))
 	s.tfEnv = lastOfEach(inputs.EnvVars(s.sources.Environ, "TF_VAR_"))

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,8 +17,9 @@ import (
 // Apply plans around a Terraform plan that has yet to be applied. Each planner has
 // the [eval.View] of its name, and Before plans the destroy steps.
 type Apply struct {
-	Plan                                *inputs.Plan
-	Before, After, AfterButNew, NoState *Planner
+	Plan                        *inputs.Plan
+	Before, BeforeButVariables  *Planner
+	After, AfterButNew, NoState *Planner
 
 	// newAddresses says, for each text in an object that comes or goes, what happens to that.
 	newAddresses map[string]string
@@ -26,6 +28,7 @@ type Apply struct {
 // Preview returns what a run would do after the apply, and the instances with
 // destroy steps that the apply takes away.
 func (a *Apply) Preview() (targets []*plan.Target, leaving []string, diags hcl.Diagnostics) {
+	a.After.isWritten = a.Plan.Writes
 	if !a.Plan.RemovesAll {
 		targets, diags = a.After.Plan()
 		a.markNewHosts(targets)
@@ -36,6 +39,7 @@ func (a *Apply) Preview() (targets []*plan.Target, leaving []string, diags hcl.D
 			if a.Before.inShard(in) {
 				leaving = append(leaving, in.plan.Address)
 			}
+			a.markSuccessor(in)
 		}
 	}
 	if diags.HasErrors() {
@@ -49,8 +53,20 @@ func (a *Apply) Preview() (targets []*plan.Target, leaving []string, diags hcl.D
 	return targets, leaving, diags
 }
 
+// markSuccessor makes due the instance that takes a leaving one's address, whose
+// record the destroy steps remove. One on a new host has that as its reason.
+func (a *Apply) markSuccessor(leaving *instance) {
+	if a.Plan.RemovesAll {
+		return
+	}
+	if next := a.After.twin(leaving); next != nil && next.plan.WhyDue() == "" {
+		next.plan.Due = "it will be replaced"
+	}
+}
+
 // PreviewRerun is [Apply.Preview] for the provisioners of resources that After has.
 func (a *Apply) PreviewRerun(resources []eval.Resource) ([]*plan.Target, hcl.Diagnostics) {
+	a.After.isWritten = a.Plan.Writes
 	targets, diags := a.After.Rerun(resources)
 	a.markNewHosts(targets)
 	return targets, diags
@@ -89,7 +105,7 @@ func (a *Apply) whyNewHost(s *slot, conn *plan.Connection) string {
 }
 
 func fateOf(address string, fate inputs.Fate) string {
-	verbs := map[inputs.Fate]string{inputs.Created: "created", inputs.Replaced: "replaced", inputs.Removed: "removed"}
+	verbs := map[inputs.Fate]string{inputs.Created: "created", inputs.Replaced: "replaced", inputs.Removed: "removed", inputs.Kept: "kept", inputs.Released: "let go"}
 	return fmt.Sprintf("%s will be %s", address, verbs[fate])
 }
 
@@ -99,21 +115,43 @@ func (a *Apply) addresses() map[string]string {
 		return a.newAddresses
 	}
 	a.newAddresses = map[string]string{}
-	for _, r := range slices.Concat(a.Plan.Before.Resources, a.Plan.After.Resources) {
-		// These only hold addresses, and are no machines.
-		if strings.HasPrefix(r.Resource, "terraform_data.") || strings.HasPrefix(r.Resource, "null_resource.") {
+	kept, released := textsOf(a.Plan.Before, inputs.Kept), textsOf(a.Plan.Before, inputs.Released)
+	for text, holder := range textsOf(a.Plan.After, inputs.Created) {
+		// What only points to a machine that stays, such as a new DNS record, makes no new host.
+		if kept[text] == "" || released[text] != "" {
+			a.newAddresses[text] = holder
+		}
+	}
+	maps.Copy(a.newAddresses, textsOf(a.Plan.Before, inputs.Removed))
+	maps.Copy(a.newAddresses, textsOf(a.Plan.Before, inputs.Replaced))
+	maps.Copy(a.newAddresses, textsOf(a.Plan.After, inputs.Replaced))
+	return a.newAddresses
+}
+
+// textsOf returns the texts in the objects that have a fate, each with a clause that says so.
+func textsOf(state *inputs.State, fate inputs.Fate) map[string]string {
+	texts := map[string]string{}
+	for _, r := range state.Resources {
+		if !mayBeMachine(r) {
 			continue
 		}
 		for _, object := range r.Instances {
-			if object.Fate == inputs.Kept || object.Fate == inputs.Released {
+			if object.Fate != fate {
 				continue
 			}
+			clause := fateOf(r.String()+object.Key.String()+", which has its address,", fate)
 			for text := range funcs.Leaves(object.Value()) {
-				a.newAddresses[text] = fateOf(r.String()+object.Key.String()+", which has its address,", object.Fate)
+				texts[text] = clause
 			}
 		}
 	}
-	return a.newAddresses
+	return texts
+}
+
+// mayBeMachine is false for the types that only hold what they are given.
+func mayBeMachine(r *inputs.Resource) bool {
+	typeName, _, _ := strings.Cut(r.Resource, ".")
+	return !slices.Contains([]string{"data", "terraform_data", "null_resource", "local_file", "local_sensitive_file"}, typeName)
 }
 
 // comesFromNewObject reports whether a connection that After knows is made from a new or replaced object.

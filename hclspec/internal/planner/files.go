@@ -51,7 +51,7 @@ func (p *Planner) checkLocalFiles(targets []*plan.Target) {
 	for _, t := range targets {
 		for _, in := range t.Instances {
 			for i, s := range p.instances[in].stages[p.opts.Destroy].slots {
-				for _, file := range s.files {
+				for _, file := range slices.DeleteFunc(slices.Clone(s.files), p.awaitsApply) {
 					diags := file.check()
 					// The step may never need the file, or may do without it.
 					if len(diags) > 0 && (s.block.ContinueOnFailure || in.Steps[i].Pending != nil && s.block.Args["enabled"] != nil) {
@@ -65,6 +65,11 @@ func (p *Planner) checkLocalFiles(targets []*plan.Target) {
 			}
 		}
 	}
+}
+
+// awaitsApply reports whether what a file holds now says nothing of what the step will send.
+func (p *Planner) awaitsApply(file localFile) bool {
+	return p.isWritten != nil && file.path != "" && p.isWritten(file.path)
 }
 
 func mayWriteLocally(s *slot, step *plan.Step) bool {

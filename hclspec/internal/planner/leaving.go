@@ -47,10 +47,17 @@ func (a *Apply) leaving() (leaving []choice, diags hcl.Diagnostics) {
 	for _, c := range a.Before.choose(hasSteps) {
 		block := c.target.block
 		switch {
-		case len(a.Plan.Before.Resources)+len(a.Plan.Before.Outputs) == 0, a.isNew(c.target):
+		case len(a.Plan.Before.Resources)+len(a.Plan.Before.Outputs) == 0:
+			continue
+		case a.isNew(c.target):
+			if !block.FromState() && a.takes(inputs.Removed) {
+				diags = append(diags, diag.Warning(block.DeclRange, "A target is taken to be new",
+					"The keys of %s need what the apply adds, so it has no instance to take down. "+
+						"If it had other keys until now, run their destroy steps with the earlier files.", block.Address())...)
+			}
 			continue
 		case c.target.vague:
-			diags = append(diags, c.target.diags...)
+			diags = append(diags, a.whyVague(c.target)...)
 			continue
 		case block.FromState():
 			c.instances = slices.DeleteFunc(c.instances, func(in *instance) bool { return !isDestroyed(in.object.Object) })
@@ -62,6 +69,30 @@ func (a *Apply) leaving() (leaving []choice, diags hcl.Diagnostics) {
 		leaving = append(leaving, c)
 	}
 	return leaving, diags
+}
+
+// whyVague explains a target whose present instances are not known.
+func (a *Apply) whyVague(before *target) hcl.Diagnostics {
+	if a.keysNeedVariables(before.block) && !a.After.expand(before.block).diags.HasErrors() {
+		// The plan's variables have met the objects of earlier ones. With nothing destroyed, that hides no instance.
+		if !a.takes(inputs.Removed, inputs.Replaced) {
+			return nil
+		}
+		return cannotTell(before.block, keysOfTheMoment)
+	}
+	return before.diags
+}
+
+const keysOfTheMoment = "its keys come from variables or from the files, whose earlier values nothing remembers"
+
+func (a *Apply) keysNeedVariables(block *config.Target) bool {
+	t := a.BeforeButVariables.expand(block)
+	return t.vague && !t.diags.HasErrors()
+}
+
+// keysAreRemembered reports whether a target's present keys come from state alone.
+func (a *Apply) keysAreRemembered(block *config.Target) bool {
+	return a.NoState.expand(block).vague && !a.keysNeedVariables(block)
 }
 
 // isNew reports whether all that a target lacks before the apply is what that adds.
@@ -85,8 +116,8 @@ func (a *Apply) compare(c choice) (leaving []*instance, diags hcl.Diagnostics) {
 		return nil, cannotTell(block, "its keys are known only after the apply")
 	case after.vague:
 		return nil, nil
-	case block.Keyed() && !a.NoState.expand(block).vague && a.takes(inputs.Removed):
-		return nil, cannotTell(block, "its keys come from variables or from the files, whose earlier values nothing remembers")
+	case block.Keyed() && a.takes(inputs.Removed) && !a.keysAreRemembered(block):
+		return nil, cannotTell(block, keysOfTheMoment)
 	}
 	arrivals := a.arrivals(after)
 	for _, in := range c.instances {

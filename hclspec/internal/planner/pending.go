@@ -19,11 +19,12 @@ import (
 
 // planned returns the step as the plan holds it.
 func (e *evaluation) planned() *plan.Step {
-	if len(e.unknown) == 0 || e.diags.HasErrors() {
+	sendsNewFile := slices.ContainsFunc(e.slot.files, e.planner.awaitsApply)
+	if len(e.unknown) == 0 && !sendsNewFile || e.diags.HasErrors() {
 		e.slot.settled = map[*hcl.Attribute]argument{} // Nothing will ask again.
 		return e.step
 	}
-	pending := &plan.Pending{Needs: e.needs(e.unknown), AfterApply: slices.ContainsFunc(e.unknown, e.waitsForApply)}
+	pending := &plan.Pending{Needs: e.needs(e.unknown), AfterApply: sendsNewFile || slices.ContainsFunc(e.unknown, e.waitsForApply)}
 	switch {
 	case pending.AfterApply:
 	case len(pending.Needs) == 0:

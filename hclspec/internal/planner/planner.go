@@ -44,6 +44,8 @@ type Planner struct {
 	everyStep bool
 	// leftOutBy is the flag that selects among the instances, if one does.
 	leftOutBy string
+	// isWritten, if set, reports whether an apply is yet to write a local file, or one in a folder.
+	isWritten func(path string) bool
 	// mu lets one pending step at a time use the evaluator.
 	mu sync.Mutex
 }

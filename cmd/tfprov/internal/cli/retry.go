@@ -36,12 +36,8 @@ func (a *app) retry(lacking []event.SkippedCapture) view.Retry {
 
 // drain returns the command that runs the destroy steps of what this preview shows as leaving.
 func (a *app) drain() view.Retry {
-	name := a.command.name
-	if name == "plan" {
-		name = "run"
-	}
-	r := view.Retry{Command: []string{"tfprov", name, "-destroy"}}
-	return a.withArguments(r, destroyFlag, resumeFlag, changedFlag, planFlag, planDiffFlag, detailedExitCodeFlag, jsonFlag)
+	r := view.Retry{Command: []string{"tfprov", "run", "-destroy"}}
+	return a.withArguments(r, destroyFlag, resumeFlag, changedFlag, planDiffFlag, detailedExitCodeFlag, jsonFlag)
 }
 
 // withArguments adds those of this command line, less some flags. It leaves out
