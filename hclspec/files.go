@@ -77,6 +77,7 @@ func (l *Loader) readConfig(required bool) (*config.Config, hcl.Diagnostics) {
 			"There is no *%s file in %s. Name a file or a folder, or use \"tfprov rerun\" for the provisioners in .tf files.", config.Suffix, where)
 	}
 	cfg, parsed := config.New(), !diags.HasErrors()
+	cfg.ReadFolder = l.folderReader()
 	for _, path := range paths {
 		file, more := l.parseConfig(path)
 		if diags = append(diags, more...); more.HasErrors() {
@@ -92,6 +93,25 @@ func (l *Loader) readConfig(required bool) (*config.Config, hcl.Diagnostics) {
 		return nil, diags
 	}
 	return cfg, diags
+}
+
+// folderReader returns a function that parses each included folder once.
+func (l *Loader) folderReader() func(dir string) ([]*hcl.File, hcl.Diagnostics) {
+	parsed := map[string][]*hcl.File{}
+	return func(dir string) (files []*hcl.File, diags hcl.Diagnostics) {
+		if parsed[dir] != nil {
+			return parsed[dir], nil
+		}
+		paths, diags := filesAt(dir)
+		for _, path := range paths {
+			file, more := l.parser.ParseFile(path)
+			files, diags = append(files, file), append(diags, more...)
+		}
+		if !diags.HasErrors() {
+			parsed[dir] = files
+		}
+		return files, diags
+	}
 }
 
 // warnIfIdle adds to diags, if they hold no error, that cfg has no step at all.

@@ -125,7 +125,7 @@ func TestFormat(t *testing.T) {
 
 func TestEveryListedArgumentIsAccepted(t *testing.T) {
 	for header, names := range hclspec.BlockArguments() {
-		source := map[string]string{"variable": `variable "a"`, "target": `target "a"`, "validation": "variable \"a\" {\nvalidation"}[header]
+		source := map[string]string{"variable": `variable "a"`, "target": `target "a"`, "include": `include "a"`, "validation": "variable \"a\" {\nvalidation"}[header]
 		if source == "" {
 			source = header
 		}

@@ -53,6 +53,13 @@ type hostPath struct {
 	path    string
 }
 
+// note keeps how likely a step is to change anything. An include is as likely as its likeliest step.
+func (f *forecaster) note(step *plan.Step, changes likelihood) {
+	for _, name := range step.Names() {
+		f.changes[name] = max(f.changes[name], changes)
+	}
+}
+
 func (f *forecaster) turn(ctx context.Context, i int, doneBefore bool) (Forecast, error) {
 	in, step := f.in, f.in.plan.Steps[i]
 	in.report.Enter(i, step)
@@ -79,7 +86,7 @@ func (f *forecaster) turn(ctx context.Context, i int, doneBefore bool) (Forecast
 	case why == doneLastRun:
 		return Forecast{Skipped: alreadyDone}, nil
 	case why == noChange && due == unlikely:
-		f.changes[step.Name] = unlikely
+		f.note(step, unlikely)
 		return Forecast{Skipped: string(why), Condition: unlessFilesChange}, nil
 	case why != noExcuse:
 		return Forecast{Skipped: string(why)}, nil
@@ -91,7 +98,7 @@ func (f *forecaster) turn(ctx context.Context, i int, doneBefore bool) (Forecast
 	if forecast.Condition != unlessFilesChange {
 		forecast.Condition = joinConditions(condition, forecast.Condition)
 	}
-	f.changes[step.Name] = changes
+	f.note(step, changes)
 	return forecast, err
 }
 

@@ -55,7 +55,11 @@ func examples(t *testing.T, language string) map[string]string {
 func TestHCLExamplesAreValid(t *testing.T) {
 	for place, example := range examples(t, "hcl") {
 		t.Run(place, func(t *testing.T) {
-			t.Chdir(t.TempDir())
+			dir := t.TempDir()
+			if err := os.CopyFS(filepath.Join(dir, "baseline"), os.DirFS("../../fixtures/examples/roles/baseline")); err != nil {
+				t.Fatal(err)
+			}
+			t.Chdir(dir)
 			if err := os.WriteFile("example.prov.hcl", []byte(example), 0o644); err != nil {
 				t.Fatal(err)
 			}

@@ -31,9 +31,12 @@ type Step struct {
 	// When, Once and OnChange say in which runs the step has its turn.
 	When When
 	Once bool
-	// OnChange holds the names of earlier steps. No two enabled steps share one of
-	// these names. It is nil if unset; an empty list waits for a change that never comes.
+	// OnChange holds the names of earlier steps and includes. No two enabled steps have one
+	// as their Name. It is nil if unset; an empty list waits for a change that never comes.
 	OnChange []string
+	// Includes are the names of the includes that the step has come through, such as
+	// base and base.users. The last of them starts each other name in the step.
+	Includes []string
 	// NewHost, in a plan for after an apply, is why the step's host cannot be asked
 	// before it, as in "aws_instance.web[0] will be replaced". It is empty if it can.
 	NewHost string
@@ -67,6 +70,14 @@ type Step struct {
 
 // AwaitsApply reports whether the step holds a value that only an apply will give.
 func (s *Step) AwaitsApply() bool { return s.Pending != nil && s.Pending.AfterApply }
+
+// Names returns those by which the OnChange of a later step can mean this one.
+func (s *Step) Names() []string {
+	if s.Name == "" {
+		return s.Includes
+	}
+	return append([]string{s.Name}, s.Includes...)
+}
 
 // When says whether a step runs after an earlier one has failed.
 type When string

@@ -17,7 +17,7 @@ import (
 // Suffix ends the name of a configuration file.
 const Suffix = ".prov.hcl"
 
-// Config is the files given together. It is not safe for concurrent use.
+// Config is the files given together, or those of an included folder. It is not safe for concurrent use.
 type Config struct {
 	Variables map[string]*Variable
 	Locals    map[string]*hcl.Attribute
@@ -28,6 +28,14 @@ type Config struct {
 	// Project is that of the tfprov block, or empty.
 	Project string
 
+	// Includes are all those of the files given, at any depth.
+	Includes []*Include
+	// ReadFolder returns the files of a folder that is included.
+	ReadFolder func(dir string) ([]*hcl.File, hcl.Diagnostics)
+
+	// top is the configuration of the files given, in which include is nil.
+	top       *Config
+	include   *Include
 	settings  *hcl.Block
 	byAddress map[string]*Target
 	uses      map[hcl.Expression]*Uses
@@ -35,12 +43,14 @@ type Config struct {
 
 // New returns an empty configuration.
 func New() *Config {
-	return &Config{
+	c := &Config{
 		Variables: map[string]*Variable{},
 		Locals:    map[string]*hcl.Attribute{},
 		byAddress: map[string]*Target{},
 		uses:      map[hcl.Expression]*Uses{},
 	}
+	c.top = c
+	return c
 }
 
 var fileSchema = schema.Body(nil, append([]hcl.BlockHeaderSchema{
@@ -68,13 +78,13 @@ func (c *Config) AddFile(path string, body hcl.Body) hcl.Diagnostics {
 			diags = append(diags, c.addSettings(block)...)
 		case "target", "resource":
 			diags = append(diags, c.addTargetBlock(block, shared)...)
-		case "provisioner", "dynamic":
+		case "provisioner", "dynamic", "include":
 			if own == nil {
 				name := fileTargetName(path)
 				own = &Target{Root: "target", Name: name, DeclRange: block.DefRange, Connection: shared}
 				diags = append(diags, c.addTarget(own)...)
 			}
-			diags = append(diags, own.addProvisioner(block)...)
+			diags = append(diags, c.addStep(own, block)...)
 		}
 	}
 	return diags

@@ -58,10 +58,11 @@ func (t *Target) HasSteps(destroy bool) bool {
 	return slices.ContainsFunc(t.Provisioners, func(p *Provisioner) bool { return p.Destroy == destroy })
 }
 
-// Captures reports whether any create step, or any destroy step, may capture.
+// Captures reports whether any create step, or any destroy step, may capture
+// something for other targets.
 func (t *Target) Captures(destroy bool) bool {
 	return slices.ContainsFunc(t.Provisioners, func(p *Provisioner) bool {
-		return p.Destroy == destroy && p.Args["capture"] != nil
+		return p.Destroy == destroy && p.Args["capture"] != nil && p.Include == nil
 	})
 }
 

@@ -25,6 +25,8 @@ type Provisioner struct {
 	// These blocks may be nil.
 	Connection, ConnectionOptions, Reconnect *Connection
 	Dynamic                                  *Dynamic
+	// Include is the innermost that the block has come from, or nil.
+	Include *Include
 	// Faulty is set if the block has errors, so that arguments may be missing.
 	Faulty bool
 }
@@ -37,13 +39,22 @@ type Dynamic struct {
 
 var dynamicSchema = schema.Body(schema.Dynamic, hcl.BlockHeaderSchema{Type: "content"})
 
-func (t *Target) addProvisioner(block *hcl.Block) hcl.Diagnostics {
+// addStep adds a provisioner, a dynamic block or an include to a target.
+func (c *Config) addStep(t *Target, block *hcl.Block) hcl.Diagnostics {
+	if block.Type == "include" {
+		return c.addInclude(t, block)
+	}
+	return t.addProvisioner(block, c.include)
+}
+
+func (t *Target) addProvisioner(block *hcl.Block, include *Include) hcl.Diagnostics {
 	decode := decodeProvisioner
 	if block.Type == "dynamic" {
 		decode = decodeDynamic
 	}
 	p, diags := decode(block)
 	if p != nil {
+		p.Include = include
 		t.Provisioners = append(t.Provisioners, p)
 	}
 	return diags
@@ -166,6 +177,13 @@ func decodeDynamic(block *hcl.Block) (*Provisioner, hcl.Diagnostics) {
 }
 
 func (p *Provisioner) expressions(outer *Connection) []hcl.Expression {
+	if p.Include != nil {
+		exprs := p.Include.Chain()[0].expressions()
+		if outer != nil && p.Kind != plan.KindLocalExec {
+			exprs = append(exprs, expressionsOf(outer.Args)...)
+		}
+		return exprs
+	}
 	exprs := expressionsOf(p.Args)
 	if p.Dynamic != nil {
 		exprs = append(exprs, p.Dynamic.ForEach, p.Dynamic.Labels)

@@ -24,8 +24,10 @@ type Target struct {
 	// ResourceRef is the resource argument, if it is written without quotes.
 	ResourceRef hcl.Traversal
 	// Connection includes what the file's block gives. It may be nil.
-	Connection   *Connection
+	Connection *Connection
+	// Provisioners has those of included folders in the place of their include.
 	Provisioners []*Provisioner
+	Includes     []*Include
 }
 
 // Address is the name that users see.
@@ -46,6 +48,7 @@ var stepBlocks = []hcl.BlockHeaderSchema{
 	{Type: "connection"},
 	{Type: "provisioner", LabelNames: []string{"type"}},
 	{Type: "dynamic", LabelNames: []string{"type"}},
+	{Type: "include", LabelNames: []string{"name"}},
 }
 
 func (c *Config) addTargetBlock(block *hcl.Block, shared *Connection) hcl.Diagnostics {
@@ -71,8 +74,8 @@ func (c *Config) addTargetBlock(block *hcl.Block, shared *Connection) hcl.Diagno
 	diags = append(diags, more...)
 	t.Connection = shared.With(own)
 	for _, inner := range content.Blocks {
-		if inner.Type == "provisioner" || inner.Type == "dynamic" {
-			diags = append(diags, t.addProvisioner(inner)...)
+		if inner.Type == "provisioner" || inner.Type == "dynamic" || inner.Type == "include" {
+			diags = append(diags, c.addStep(t, inner)...)
 		}
 	}
 	return diags
@@ -84,7 +87,7 @@ func DecodeResource(at hcl.Range, connection *hcl.Block, provisioners []*hcl.Blo
 	var diags hcl.Diagnostics
 	t.Connection, diags = decodeConnection(connection)
 	for _, block := range provisioners {
-		diags = append(diags, t.addProvisioner(block)...)
+		diags = append(diags, t.addProvisioner(block, nil)...)
 	}
 	return t, diags
 }
@@ -150,7 +153,7 @@ func (t *Target) decodeDependsOn(list hcl.Expression) hcl.Diagnostics {
 }
 
 // Expressions returns what evaluating the target's create or destroy steps may
-// evaluate. The target's own arguments count among the former.
+// evaluate in the files given. The target's own arguments count among the former.
 func (t *Target) Expressions(destroy bool) []hcl.Expression {
 	var exprs []hcl.Expression
 	if !destroy {
@@ -164,11 +167,11 @@ func (t *Target) Expressions(destroy bool) []hcl.Expression {
 	return exprs
 }
 
-// CaptureNames returns the names that the target's steps capture. It reports
+// CaptureNames returns the names that the target's own steps capture. It reports
 // false if some are known only by evaluation.
 func (t *Target) CaptureNames() (names []string, complete bool) {
 	for _, p := range t.Provisioners {
-		if attr := p.Args["capture"]; attr != nil {
+		if attr := p.Args["capture"]; attr != nil && p.Include == nil {
 			name, ok := constantString(attr.Expr)
 			if !ok {
 				return nil, false

@@ -3,6 +3,7 @@ package config
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -11,16 +12,21 @@ import (
 )
 
 // Uses is what an expression reads of captured values and of targets, itself
-// or through locals. It may name more than is read, but never less.
+// or through locals and inputs. It may name more than is read, but never less.
 type Uses struct {
 	// Captured are the NAMEs of captured.NAME. An empty one stands for all.
 	Captured []Captured
 	Targets  []*TargetUse
+	// Instance is set if two instances may get different values: by self, count or
+	// each, or from a function that gives another answer at each call.
+	Instance bool
 }
 
 // Captured is a reference to a captured value.
 type Captured struct {
 	Name string
+	// In is the include whose steps capture it, or nil for a target's own.
+	In *Include
 	// Range is that of the reference, and NameRange that of the name in it.
 	Range, NameRange hcl.Range
 }
@@ -37,21 +43,26 @@ type TargetUse struct {
 
 // Uses analyses an expression without evaluating it.
 func (c *Config) Uses(expr hcl.Expression) *Uses {
-	if _, native := expr.(hclsyntax.Expression); !native {
+	native, ok := expr.(hclsyntax.Expression)
+	if !ok {
 		return &Uses{}
 	}
 	if uses := c.uses[expr]; uses != nil {
 		return uses
 	}
-	uses := &Uses{}
+	uses := &Uses{Instance: mayBeImpure(native)}
 	c.uses[expr] = uses // A cycle ends here, and evaluation reports it.
 
 	for _, ref := range refs.In(expr) {
 		name, _ := refs.NameAt(ref.Traversal, 1)
 		uses.include(c.NameUses(ref.RootName(), name))
 		switch target := c.Target(ref.RootName(), name); {
+		case ref.RootName() == "self", ref.RootName() == "count", ref.RootName() == "each":
+			uses.Instance = true
 		case ref.RootName() == "captured":
-			uses.Captured = append(uses.Captured, capturedAt(refs.PathOf(ref.Traversal), ref.SourceRange()))
+			captured := capturedAt(refs.PathOf(ref.Traversal), ref.SourceRange())
+			captured.In = c.include
+			uses.Captured = append(uses.Captured, captured)
 		case target != nil:
 			for _, path := range ref.Paths {
 				uses.Targets = append(uses.Targets, useOf(target, path[2:], ref.SourceRange()))
@@ -63,13 +74,28 @@ func (c *Config) Uses(expr hcl.Expression) *Uses {
 
 // NameUses is [Config.Uses] for the expression that defines a name such as local.ip, if one does.
 func (c *Config) NameUses(root, name string) *Uses {
-	if root == "local" && c.Locals[name] != nil {
+	switch {
+	case root == "local" && c.Locals[name] != nil:
 		return c.Uses(c.Locals[name].Expr)
+	case root == "var" && c.include != nil:
+		return c.include.caller.Uses(c.include.Input(name))
 	}
 	return &Uses{}
 }
 
+// mayBeImpure counts templates, which can call any function.
+func mayBeImpure(expr hclsyntax.Expression) (found bool) {
+	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
+		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
+			found = found || slices.Contains([]string{"bcrypt", "timestamp", "uuid", "templatefile", "templatestring"}, strings.TrimPrefix(call.Name, "core::"))
+		}
+		return nil
+	})
+	return found
+}
+
 func (u *Uses) include(other *Uses) {
+	u.Instance = u.Instance || other.Instance
 	for _, captured := range other.Captured {
 		if !slices.Contains(u.Captured, captured) {
 			u.Captured = append(u.Captured, captured)

@@ -51,17 +51,17 @@ type Evaluator struct {
 	// not in known are unknown in it.
 	TargetValue func(t *config.Target, known Captures) (cty.Value, hcl.Diagnostics)
 
-	files *module
+	files    *module
+	included map[*config.Include]*module
 	// functions is the parent of every context.
 	functions       *hcl.EvalContext
 	functionOptions funcs.Options
 	analyses        map[hcl.Expression]analysis
-	cells           cells
+	shared          memory
 	// stack is the named values being computed, outermost first.
 	stack []*cell
 	// evaluating is the context in which functions are being called.
 	evaluating  *context
-	impure      map[impureCall]cty.Value
 	impureCalls int
 	// reads gathers what functions read from files, while an identity is made.
 	reads *strings.Builder
@@ -69,7 +69,7 @@ type Evaluator struct {
 
 // New returns an evaluator that has read nothing yet.
 func New(opts Options, source Source) *Evaluator {
-	e := &Evaluator{Options: opts, Source: source, analyses: map[hcl.Expression]analysis{}, cells: cells{}, impure: map[impureCall]cty.Value{}}
+	e := &Evaluator{Options: opts, Source: source, analyses: map[hcl.Expression]analysis{}, included: map[*config.Include]*module{}}
 	e.functionOptions = funcs.Options{
 		OnSensitive: opts.Tracker.Call,
 		OnRead:      e.noteRead,
@@ -83,5 +83,5 @@ func New(opts Options, source Source) *Evaluator {
 	return e
 }
 
-// Scope returns the top level of the .prov.hcl files.
+// Scope returns the top level of the .prov.hcl files. Each instance needs one of its own.
 func (e *Evaluator) Scope() *Scope { return e.files.scope() }

@@ -7,7 +7,6 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
-	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/diag"
 	"tfprov/hclspec/internal/funcs"
 	"tfprov/hclspec/internal/tfmodule"
@@ -56,12 +55,7 @@ func (e *Evaluator) CheckGiven() hcl.Diagnostics { return e.checkVariables(e.Sou
 
 // CheckDeclarations evaluates every variable and local, used or not.
 func (e *Evaluator) CheckDeclarations() hcl.Diagnostics {
-	diags := e.checkVariables(func(string) bool { return true })
-	scope := e.Scope().WithCaptured(cty.DynamicVal, nil)
-	for _, attr := range config.InOrder(e.Config.Locals) {
-		diags = diag.Merge(diags, scope.local(attr, attr.NameRange).diags)
-	}
-	return diags
+	return diag.Merge(e.checkVariables(func(string) bool { return true }), e.Scope().CheckLocals())
 }
 
 func (e *Evaluator) checkVariables(wanted func(name string) bool) (diags hcl.Diagnostics) {
@@ -76,7 +70,11 @@ func (e *Evaluator) checkVariables(wanted func(name string) bool) (diags hcl.Dia
 // addWrittenSecrets registers the secrets that stand in files, used or not,
 // since a diagnostic may quote their lines.
 func (e *Evaluator) addWrittenSecrets() {
-	for _, v := range e.Config.Variables {
+	variables := slices.Collect(maps.Values(e.Config.Variables))
+	for _, include := range e.Config.Includes {
+		variables = slices.AppendSeq(variables, maps.Values(include.Config.Variables))
+	}
+	for _, v := range variables {
 		if v.Sensitive && v.Default != cty.NilVal {
 			e.Tracker.Add(v.Default.Mark(funcs.Sensitive))
 		}

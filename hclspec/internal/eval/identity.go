@@ -108,17 +108,20 @@ func (w *identityWalker) known(value cty.Value, isTemplatePath bool) {
 }
 
 func (w *identityWalker) reference(ref hcl.Traversal, value cty.Value) {
-	m := w.scope.module
+	s, root := w.scope, ref.RootName()
 	name, _ := refs.NameAt(ref, 1)
-	switch local := m.config.Locals[name]; {
-	case ref.RootName() == "local" && local != nil:
-		identity := m.once("the identity of local."+name, ref.SourceRange(), func() result {
-			return result{value: cty.StringVal(w.scope.forLocals().Identity(local.Expr))}
+	switch local := s.module.config.Locals[name]; {
+	case root == "local" && local != nil:
+		home := s.lasting(s.Uses(local.Expr))
+		identity := s.module.remember(home, "the identity of local."+name, ref.SourceRange(), func() result {
+			return result{value: cty.StringVal(s.forLocals().Identity(local.Expr))}
 		})
 		if !identity.failed() {
 			w.WriteString(identity.value.AsString())
 		}
-	case ref.RootName() != "target":
+	case root == "var" && s.caller != nil && s.module.include.Input(name) != nil:
+		w.WriteString(s.caller.Identity(s.module.include.Input(name)) + sensitive.Reveal(value))
+	case root != "target":
 		// A resource block may be known in part.
 		w.WriteString(sensitive.Reveal(value))
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 
 	"tfprov/hclspec/internal/config"
+	"tfprov/hclspec/internal/diag"
 	"tfprov/hclspec/internal/funcs"
 	"tfprov/hclspec/internal/sensitive"
 )
@@ -17,31 +18,59 @@ type reach int
 
 const (
 	everywhere reach = iota
+	inInstance
 	inStep
 )
 
 func (s *Scope) reachOf(uses *config.Uses) reach {
-	if len(uses.Captured) > 0 || len(uses.Targets) > 0 && s.Resolving() {
+	switch {
+	case len(uses.Captured) > 0, len(uses.Targets) > 0 && s.Resolving():
 		return inStep
+	case uses.Instance && s.caller != nil:
+		return inInstance
 	}
 	return everywhere
 }
 
-// local returns local.NAME. One that reads captured values depends on the step
-// that asks, and is remembered in its scope.
-func (s *Scope) local(attr *hcl.Attribute, at hcl.Range) result {
-	m, name, uses := s.module, "local."+attr.Name, s.Uses(attr.Expr)
-	scope, home := m.scope(), m.evaluator.cells
+// home returns where a named value is remembered.
+func (s *Scope) home(uses *config.Uses) *memory {
 	if s.reachOf(uses) == inStep {
-		scope, home = s.forLocals(), s.stepCells
+		return s.ofStep
 	}
-	return m.remember(home, name, at, func() result {
-		c := scope.context(attr.Expr)
-		if len(uses.Captured)+len(uses.Targets) > 0 {
-			maps.Copy(c.Functions, m.evaluator.replaying(cellName{m, name}))
-		}
-		return c.evaluate()
+	return s.lasting(uses)
+}
+
+// lasting is home for what stays the same about a value, whatever is captured.
+func (s *Scope) lasting(uses *config.Uses) *memory {
+	if uses.Instance && s.caller != nil {
+		return s.ofInstance
+	}
+	return &s.module.evaluator.shared
+}
+
+func (s *Scope) local(attr *hcl.Attribute, at hcl.Range) result {
+	name, uses := cellName{s.module, "local." + attr.Name}, s.Uses(attr.Expr)
+	return s.module.remember(s.home(uses), name.name, at, func() result {
+		return s.forLocals().defining(name, s.lasting(uses), attr.Expr)
 	})
+}
+
+// defining evaluates the expression of a named value.
+func (s *Scope) defining(name cellName, lasting *memory, expr hcl.Expression) result {
+	c := s.context(expr)
+	if uses := s.Uses(expr); len(uses.Captured)+len(uses.Targets) > 0 {
+		maps.Copy(c.Functions, s.module.evaluator.replaying(name, lasting))
+	}
+	return c.evaluate()
+}
+
+// CheckLocals evaluates every local, used or not.
+func (s *Scope) CheckLocals() (diags hcl.Diagnostics) {
+	scope := s.WithCaptured(cty.DynamicVal, nil)
+	for _, attr := range config.InOrder(s.module.config.Locals) {
+		diags = diag.Merge(diags, scope.local(attr, attr.NameRange).diags)
+	}
+	return diags
 }
 
 // forLocals is s without the names of its instance, which locals cannot see.
@@ -63,19 +92,22 @@ type impureCall struct {
 
 // replaying returns the impure functions for one evaluation of a named value. They
 // repeat their answers when captured values make it be evaluated again.
-func (e *Evaluator) replaying(in cellName) map[string]function.Function {
+func (e *Evaluator) replaying(in cellName, lasting *memory) map[string]function.Function {
+	if lasting.impure == nil {
+		lasting.impure = map[impureCall]cty.Value{}
+	}
 	table, calls := map[string]function.Function{}, map[string]int{}
 	for _, name := range []string{"bcrypt", "timestamp", "uuid"} {
 		table[name] = funcs.Around(e.functions.Functions[name], func(args []cty.Value) (cty.Value, error) {
 			call := name + sensitive.Reveal(cty.TupleVal(args))
 			key := impureCall{in, call, calls[call]}
 			calls[call]++
-			if value, ok := e.impure[key]; ok {
+			if value, ok := lasting.impure[key]; ok {
 				return value, nil
 			}
 			value, err := e.functions.Functions[name].Call(args)
 			if err == nil {
-				e.impure[key] = value
+				lasting.impure[key] = value
 			}
 			return value, err
 		})

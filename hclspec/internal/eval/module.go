@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 
 	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/diag"
@@ -12,7 +13,7 @@ import (
 )
 
 // A module is one instance of a folder's declarations: the .prov.hcl files given,
-// or a Terraform module.
+// an included folder or a Terraform module.
 type module struct {
 	evaluator *Evaluator
 	// address is empty at the top, and else such as module.app["eu"].
@@ -21,12 +22,13 @@ type module struct {
 	config *config.Config
 	// names gives what a name stands for, unless the scope or the language has it.
 	names func(*Scope, *use) result
-	// terraform is nil but for a Terraform module.
+	// Each of these is nil but for a module of its kind.
+	include   *config.Include
 	terraform *terraformModule
 	memo      exprs.Memo
 }
 
-func (m *module) scope() *Scope { return &Scope{module: m, stepCells: cells{}} }
+func (m *module) scope() *Scope { return &Scope{module: m, ofInstance: &memory{}, ofStep: &memory{}} }
 
 // qualified returns a name of the module as messages give it.
 func (m *module) qualified(name string) string {
@@ -60,11 +62,15 @@ type cellName struct {
 	name   string
 }
 
-type cells map[cellName]*cell
+// A memory holds the values that are the same in some scopes. The zero value is ready.
+type memory struct {
+	cells  map[cellName]*cell
+	impure map[impureCall]cty.Value
+}
 
 // remember computes the named value once, and reports a cycle at the reference that closes it.
-func (m *module) remember(home cells, name string, at hcl.Range, compute func() result) result {
-	e, c := m.evaluator, home[cellName{m, name}]
+func (m *module) remember(home *memory, name string, at hcl.Range, compute func() result) result {
+	e, c := m.evaluator, home.cells[cellName{m, name}]
 	switch {
 	case c != nil && c.done:
 		return c.result
@@ -78,7 +84,10 @@ func (m *module) remember(home cells, name string, at hcl.Range, compute func() 
 		return failed(diag.Error(at, "References are too deep", "More than %d values are defined by each other in a chain.", maxDepth))
 	}
 	c = &cell{cellName: cellName{m, name}}
-	home[c.cellName] = c
+	if home.cells == nil {
+		home.cells = map[cellName]*cell{}
+	}
+	home.cells[c.cellName] = c
 	e.stack = append(e.stack, c)
 	c.result = m.heed(compute())
 	c.done = true
@@ -88,5 +97,5 @@ func (m *module) remember(home cells, name string, at hcl.Range, compute func() 
 
 // once is remember for a value that is the same in every scope.
 func (m *module) once(name string, at hcl.Range, compute func() result) result {
-	return m.remember(m.evaluator.cells, name, at, compute)
+	return m.remember(&m.evaluator.shared, name, at, compute)
 }

@@ -70,6 +70,8 @@ func (s *Scope) resolve(u *use) result {
 	switch root := u.root(); {
 	case s.instance != nil && slices.Contains(instanceNames, root):
 		return s.instance.value(u)
+	case s.caller != nil && slices.Contains(instanceNames, root):
+		return failed(notIncluded(u, ""))
 	case root == "count", root == "each", root == "captured":
 		return failed(diag.Error(u.at, "Reference to "+root+" out of place", "%s can be used only %s.", root, places[root]))
 	case !u.complete:

@@ -19,9 +19,11 @@ type Scope struct {
 	bound map[string]cty.Value
 	// instance gives self, count and each where they come from Terraform.
 	instance *Instance
-	known    Captures
-	// stepCells holds the values that depend on what has been captured.
-	stepCells cells
+	// caller is where the include block stands, in the scope of an included folder.
+	caller *Scope
+	known  Captures
+	// These hold the values that depend on the instance, and on what has been captured.
+	ofInstance, ofStep *memory
 }
 
 // With returns a scope in which name stands for value.
@@ -37,7 +39,7 @@ func (s *Scope) With(name string, value cty.Value) *Scope {
 // instance capture, and known is nil until the step is about to run.
 func (s *Scope) WithCaptured(own cty.Value, known Captures) *Scope {
 	inner := s.With("captured", own)
-	inner.known, inner.stepCells = known, cells{}
+	inner.known, inner.ofStep = known, &memory{}
 	return inner
 }
 
@@ -74,6 +76,9 @@ func (s *Scope) NeverNull(expr hcl.Expression, value cty.Value) bool {
 		return false
 	}
 	name, _ := refs.NameAt(ref.Traversal, 1)
+	if s.caller != nil {
+		return false
+	}
 	if v := s.module.config.Variables[name]; v != nil {
 		return v.Default == cty.NilVal || !v.Default.IsNull()
 	}

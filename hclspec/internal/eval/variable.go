@@ -48,15 +48,15 @@ func (g given) orDefault(v *config.Variable, lack func() hcl.Diagnostics) given 
 // variable returns a declared variable, whose value comes from input.
 func (s *Scope) variable(v *config.Variable, at hcl.Range, input func(*config.Variable) given) result {
 	m, name := s.module, "var."+v.Name
-	home := m.evaluator.cells
-	isNew := home[cellName{m, name}] == nil
+	home := s.home(m.config.NameUses("var", v.Name))
+	isNew := home.cells[cellName{m, name}] == nil
 	r := m.remember(home, name, at, func() result { return m.accept(v, input(v)) })
 	if !isNew || r.failed() {
 		return r
 	}
 	// The rules refer to the variable, so it is remembered before they run.
-	r = r.with(result{diags: m.scope().validate(v)})
-	home[cellName{m, name}].result = r
+	r = r.with(result{diags: s.forLocals().validate(v)})
+	home.cells[cellName{m, name}].result = r
 	return r
 }
 

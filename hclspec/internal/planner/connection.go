@@ -65,6 +65,9 @@ func (e *evaluation) connectionPlaces() string {
 	if e.planner.eval.TerraformRules {
 		return "inside it, or in its resource"
 	}
+	if e.slot.block.Include != nil {
+		return "inside it, or in the target or the file that includes it"
+	}
 	return "inside it, in its target, or at the top of its own file"
 }
 
@@ -121,7 +124,7 @@ func (e *evaluation) decodeConnection(args connectionArguments) *plan.Connection
 // that they inherit.
 func (e *evaluation) connectionArgument(attr *hcl.Attribute) argument {
 	in, ty := e.slot.instance, schema.Connection[attr.Name]
-	if outer := in.block.Connection; outer == nil || outer.Args[attr.Name] != attr {
+	if !e.inherits(attr) {
 		return e.argument(attr, ty, e.own)
 	}
 	arg, ok := in.shared[attr]

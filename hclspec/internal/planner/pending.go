@@ -34,7 +34,7 @@ func (e *evaluation) planned() *plan.Step {
 	}
 	step := &plan.Step{
 		Kind: e.step.Kind, Name: e.step.Name, Source: e.step.Source, Arguments: e.step.Arguments, Capture: e.step.Capture,
-		When: e.step.When, Once: e.step.Once, OnChange: e.step.OnChange, Pending: pending,
+		When: e.step.When, Once: e.step.Once, OnChange: e.step.OnChange, Includes: e.step.Includes, Pending: pending,
 	}
 	if !e.connectionUnknown {
 		step.Connection = e.step.Connection
@@ -85,24 +85,25 @@ func byName(a, b *hcl.Attribute) int { return strings.Compare(a.Name, b.Name) }
 // needs returns the captured values that arguments refer to.
 func (e *evaluation) needs(attrs []*hcl.Attribute) (needs []plan.CaptureRef) {
 	seen := map[*slot]bool{}
-	add := func(s *stage, before int, name string) {
+	add := func(s *stage, before int, use config.Captured) {
 		for _, producer := range s.producers {
-			if producer.index < before && (name == "" || name == producer.capture.Name) && !seen[producer] {
+			isMeant := producer.block.Include == use.In && (use.Name == "" || use.Name == producer.captureName)
+			if producer.index < before && isMeant && !seen[producer] {
 				seen[producer] = true
 				needs = append(needs, plan.CaptureRef{Instance: producer.instance.plan, Name: producer.capture.Name})
 			}
 		}
 	}
 	for _, attr := range attrs {
-		uses := e.planner.eval.Config.Uses(attr.Expr)
+		uses := e.scopeOf(attr).Uses(attr.Expr)
 		for _, use := range uses.Captured {
-			add(e.slot.stage, e.slot.index, use.Name)
+			add(e.slot.stage, e.slot.index, use)
 		}
 		for _, use := range uses.Targets {
 			for _, in := range e.instancesOf(use) {
 				// A target that captures nothing has not been laid out.
 				if s := in.stages[e.planner.opts.Destroy]; s != nil {
-					add(s, len(s.slots), use.Name)
+					add(s, len(s.slots), use.Captured)
 				}
 			}
 		}
@@ -118,7 +119,12 @@ func (e *evaluation) instancesOf(use *config.TargetUse) []*instance {
 	if use.Key == nil {
 		return t.instances
 	}
-	key, _ := e.own.Eval(use.Key)
+	// Only the files given can name a target.
+	scope := e.own
+	if e.slot.block.Include != nil {
+		scope = e.outer
+	}
+	key, _ := scope.Eval(use.Key)
 	text, known := keyText(key)
 	if !known {
 		return t.instances

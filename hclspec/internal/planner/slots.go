@@ -16,7 +16,10 @@ import (
 
 // stage is the create steps, or the destroy steps, of an instance.
 type stage struct {
-	slots []*slot
+	destroy bool
+	slots   []*slot
+	// entered says, of the includes met so far, whether their steps are among the slots.
+	entered map[*config.Include]bool
 	// producers are the enabled slots that capture.
 	producers []*slot
 	// vague is set if it is unknown what the steps capture.
@@ -36,6 +39,8 @@ type slot struct {
 	iterator cty.Value
 	disabled bool
 	capture  *plan.Capture
+	// captureName is the name as written. That of capture is qualified.
+	captureName string
 	// settled holds the arguments that are known, so that each is evaluated once.
 	settled map[*hcl.Attribute]argument
 	files   []localFile
@@ -46,11 +51,15 @@ type slot struct {
 // scopes returns the scope of the connection that the step inherits, and that of
 // its own arguments.
 func (s *slot) scopes(known eval.Captures) (outer, own *eval.Scope) {
-	outer = s.instance.scope.WithCaptured(s.stage.captured(s.instance, s.index, known), known)
-	if s.block.Dynamic == nil {
-		return outer, outer
+	outer = s.stage.scope(s.instance, nil, s.index, known)
+	own = outer
+	if s.block.Include != nil {
+		own = s.stage.scope(s.instance, s.block.Include, s.index, known)
 	}
-	return outer, outer.With(s.block.Dynamic.Iterator, s.iterator)
+	if s.block.Dynamic != nil {
+		own = own.With(s.block.Dynamic.Iterator, s.iterator)
+	}
+	return outer, own
 }
 
 func (s *stage) producer(name string) *slot {
@@ -67,13 +76,17 @@ func (p *Planner) slots(in *instance, destroy bool) ([]*slot, hcl.Diagnostics) {
 	if s := in.stages[destroy]; s != nil {
 		return s.slots, s.diags
 	}
-	s := &stage{}
+	s := &stage{destroy: destroy, entered: map[*config.Include]bool{}}
 	in.stages[destroy] = s
 	if in.block.Root != "target" {
 		s.report(p.identify(in))
 	}
 	for _, block := range in.block.Provisioners {
 		if block.Destroy != destroy {
+			continue
+		}
+		entered := p.enters(in, s, block.Include)
+		if !entered {
 			continue
 		}
 		for _, iterator := range p.iterate(in, s, block) {
@@ -96,7 +109,7 @@ func (p *Planner) iterate(in *instance, s *stage, block *config.Provisioner) (it
 		return []cty.Value{cty.NilVal}
 	}
 	expr := block.Dynamic.ForEach
-	value, diags := p.early(in.scope.WithCaptured(s.captured(in, len(s.slots), nil), nil), "for_each", expr)
+	value, diags := p.early(s.scope(in, block.Include, len(s.slots), nil), "for_each", expr)
 	s.report(diags)
 	value, marks := value.Unmark()
 	switch {
@@ -180,20 +193,21 @@ func (e *evaluation) settleCapture() {
 	}
 	capture.Sensitive, capture.Rerun = values["capture_sensitive"].RawEquals(cty.True), values["capture_rerun"].RawEquals(cty.True)
 	if name, ok := values["capture"]; ok {
-		capture.Name = name.AsString()
+		s.captureName = name.AsString()
+		capture.Name = s.block.Include.Qualify(s.captureName)
 	}
 	switch attr := s.block.Args["capture"]; {
 	case attr == nil && (capture.Sensitive || capture.Rerun):
 		e.report(diag.Error(s.block.DeclRange, "Missing required argument", "capture_sensitive and capture_rerun need capture = \"NAME\"."))
-	case capture.Name == "":
-	case !hclsyntax.ValidIdentifier(capture.Name):
+	case s.captureName == "":
+	case !hclsyntax.ValidIdentifier(s.captureName):
 		e.report(diag.Error(attr.Expr.Range(), "Invalid value for capture",
-			"%q cannot follow \"captured.\": use letters, digits, underscores and dashes, and no digit or dash first.", capture.Name))
+			"%q cannot follow \"captured.\": use letters, digits, underscores and dashes, and no digit or dash first.", s.captureName))
 	case s.stage.producer(capture.Name) == nil:
 		s.capture = capture
 		s.stage.producers = append(s.stage.producers, s)
 	case !e.planner.everyStep || s.block.Args["enabled"] == nil && s.block.Dynamic == nil:
 		e.report(diag.Error(attr.Expr.Range(), "Duplicate capture", "The step at %s already captures %q. Choose another name.",
-			s.stage.producer(capture.Name).block.DeclRange, capture.Name))
+			s.stage.producer(capture.Name).block.DeclRange, s.captureName))
 	}
 }

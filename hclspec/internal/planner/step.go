@@ -2,6 +2,7 @@ package planner
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -43,6 +44,20 @@ func (p *Planner) newEvaluation(s *slot, known eval.Captures) *evaluation {
 	return e
 }
 
+// scopeOf returns the scope in which an argument stands.
+func (e *evaluation) scopeOf(attr *hcl.Attribute) *eval.Scope {
+	if e.inherits(attr) {
+		return e.outer
+	}
+	return e.own
+}
+
+// inherits reports whether an argument is of the connection of the step's target.
+func (e *evaluation) inherits(attr *hcl.Attribute) bool {
+	conn := e.slot.instance.block.Connection
+	return conn != nil && conn.Args[attr.Name] == attr
+}
+
 func (e *evaluation) report(diags hcl.Diagnostics) { e.diags = diag.Merge(e.diags, diags) }
 
 // evaluate evaluates a step as far as known allows.
@@ -52,6 +67,9 @@ func (p *Planner) evaluate(s *slot, known eval.Captures) *evaluation {
 	step.Kind, step.Source = s.kind, p.source(s)
 	if name, ok := e.header("name"); ok {
 		step.Name = name.AsString()
+	}
+	if step.Name != "" {
+		step.Name = s.block.Include.Qualify(step.Name)
 	}
 	if enabled, ok := e.header("enabled"); ok && enabled.False() && !p.everyStep {
 		step.Disabled, e.unknown = true, nil
@@ -68,6 +86,7 @@ func (p *Planner) evaluate(s *slot, known eval.Captures) *evaluation {
 		}
 	}
 	e.report(e.withoutFollowUps(steps.Fill(step, block)))
+	e.qualify()
 	e.report(e.checkTurn())
 	if !p.everyStep {
 		e.display()
@@ -141,6 +160,9 @@ func (p *Planner) source(s *slot) plan.Source {
 	}
 	at := s.block.DeclRange
 	source = plan.Source{Filename: at.Filename, Line: at.Start.Line, Block: s.instance.block.Header}
+	if s.block.Include != nil {
+		source.Block = fmt.Sprintf("include %q", s.block.Include.Name)
+	}
 	if file := p.eval.Parser.Files()[at.Filename]; file != nil {
 		start := bytes.LastIndexByte(file.Bytes[:at.Start.Byte], '\n') + 1
 		line, _, _ := bytes.Cut(file.Bytes[start:], []byte("\n"))

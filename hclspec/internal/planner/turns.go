@@ -3,6 +3,7 @@ package planner
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -54,7 +55,7 @@ func warnOfValuesCapturedOnce(all []*evaluation) (diags hcl.Diagnostics) {
 	return diags
 }
 
-// checkOnChange requires each name in an on_change to be that of one earlier step.
+// checkOnChange requires each name in an on_change to be that of one earlier step or include.
 func checkOnChange(all []*evaluation) (diags hcl.Diagnostics) {
 	watches := func(e *evaluation) bool { return len(e.step.OnChange) > 0 && !e.slot.block.Destroy }
 	if !slices.ContainsFunc(all, watches) {
@@ -68,10 +69,13 @@ func checkOnChange(all []*evaluation) (diags hcl.Diagnostics) {
 	for _, e := range all {
 		for _, name := range e.step.OnChange {
 			problem := ""
-			if len(named[name]) > 0 {
+			switch include := e.slot.instance.block.Include(name); {
+			case include != nil && include.Parent == e.slot.block.Include:
+				problem = e.problemWatchingInclude(include, named[name])
+			case slices.ContainsFunc(named[name], e.standsBeside):
 				problem = e.problemWatching(name, named[name])
-			} else if !mayBeAnyName {
-				problem = unknownStep(name, all[:e.slot.index])
+			case !mayBeAnyName:
+				problem = e.unknownStep(name, all[:e.slot.index])
 			}
 			if problem != "" {
 				diags = append(diags, diag.Error(e.arguments["on_change"].Range, "Invalid value for on_change", "%s", problem)...)
@@ -92,16 +96,31 @@ func (e *evaluation) mayBeDisabled() bool {
 	return e.step.Disabled || mayBeLeftOut && (e.planner.everyStep || e.planner.foresees() && len(e.unknown) > 0)
 }
 
-func unknownStep(name string, earlier []*evaluation) string {
+// standsBeside reports whether two steps come from the same files, and so see each other's names.
+func (e *evaluation) standsBeside(other *evaluation) bool {
+	return other.slot.block.Include == e.slot.block.Include
+}
+
+func (e *evaluation) unknownStep(name string, earlier []*evaluation) string {
 	var names []string
-	for _, e := range earlier {
-		if e.step.Name != "" {
-			names = append(names, e.step.Name)
+	own := e.slot.block.Include
+	for _, other := range earlier {
+		if other.step.Name != "" && e.standsBeside(other) {
+			names = append(names, strings.TrimPrefix(other.step.Name, own.Qualify("")))
 		}
 	}
+	for _, include := range e.slot.instance.block.Includes {
+		if include.Parent == own {
+			names = append(names, strings.TrimPrefix(include.Name, own.Qualify("")))
+		}
+	}
+	name = strings.TrimPrefix(name, own.Qualify(""))
 	hint := diag.Suggest(name, names)
 	if hint == "" {
 		hint = fmt.Sprintf(" Set name = %q on the earlier step that is meant. Named so far: %s.", name, diag.FirstFew(names))
+	}
+	if own != nil {
+		return fmt.Sprintf("No step of this included folder is named %q.%s", name, hint)
 	}
 	return fmt.Sprintf("No step of this target is named %q.%s", name, hint)
 }

@@ -153,13 +153,13 @@ func (p *Planner) instanceValue(in *instance, known eval.Captures) (cty.Value, h
 	default:
 		slots, more := p.slots(in, p.opts.Destroy)
 		diags = diag.Merge(diags, more)
-		attributes["captured"] = in.stages[p.opts.Destroy].captured(in, len(slots), known)
+		attributes["captured"] = in.stages[p.opts.Destroy].captured(in, nil, len(slots), known)
 	}
 	return cty.ObjectVal(attributes), diags
 }
 
-// captured returns what the first n steps of a stage capture.
-func (s *stage) captured(in *instance, n int, known eval.Captures) cty.Value {
+// captured returns what the first n steps of a stage capture within an include, or none.
+func (s *stage) captured(in *instance, include *config.Include, n int, known eval.Captures) cty.Value {
 	if s.vague {
 		return cty.DynamicVal
 	}
@@ -168,6 +168,9 @@ func (s *stage) captured(in *instance, n int, known eval.Captures) cty.Value {
 		if producer.index >= n {
 			break
 		}
+		if producer.block.Include != include {
+			continue
+		}
 		value := cty.UnknownVal(cty.String).RefineNotNull()
 		if text, ok := known[plan.CaptureRef{Instance: in.plan, Name: producer.capture.Name}]; ok {
 			value = cty.StringVal(text)
@@ -175,7 +178,7 @@ func (s *stage) captured(in *instance, n int, known eval.Captures) cty.Value {
 		if producer.capture.Sensitive {
 			value = value.Mark(funcs.Sensitive)
 		}
-		values[producer.capture.Name] = value
+		values[producer.captureName] = value
 	}
 	return cty.ObjectVal(values)
 }

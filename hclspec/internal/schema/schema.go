@@ -113,6 +113,7 @@ var (
 	Variable   = []string{"default", "description", "ephemeral", "nullable", "sensitive", "type"}
 	Settings   = []string{"project"}
 	Validation = []string{"condition", "error_message"}
+	Include    = []string{"enabled", "inputs", "source"}
 	Dynamic    = []string{"for_each", "iterator", "labels"}
 	Target     = slices.Concat(everyTarget, []string{"resource", "triggers"})
 	// Resources are the resource types that can stand in a .prov.hcl file.
@@ -131,6 +132,7 @@ func ByBlock() map[string][]string {
 		"variable":              Variable,
 		"validation":            Validation,
 		"target":                Target,
+		"include":               Include,
 		"connection":            Connection.Names(),
 		`dynamic "provisioner"`: Dynamic,
 	}

@@ -32,11 +32,11 @@ func (j *Journal) owe(i int, host string) {
 
 // watchers returns the steps, counted from 0, that a change by the entry's step makes due.
 func (e *Entry) watchers() (indexes []int) {
-	if !e.IsKept() || e.journal.refetching || e.written.Name == "" {
+	if !e.IsKept() || e.journal.refetching || len(e.written.Names()) == 0 {
 		return nil
 	}
 	for i, step := range e.journal.config.Instance.Steps {
-		if slices.Contains(step.OnChange, e.written.Name) {
+		if slices.ContainsFunc(e.written.Names(), func(name string) bool { return slices.Contains(step.OnChange, name) }) {
 			indexes = append(indexes, i)
 		}
 	}
