@@ -269,6 +269,12 @@ func TestAroundAnApply(t *testing.T) {
 			equal(t, strings.Join(hosts, " "), c.drained)
 		})
 	}
+	t.Run("triggers that fail after the apply drain nothing", func(t *testing.T) {
+		write(t, "terraform.tfvars", variables["churn"])
+		write(t, "main.prov.hcl", `resource "null_resource" "n" {`+"\ntriggers = { ip = var.ips.a }"+anyHost+upAndDown+"}\n")
+		_, diags := load(t, "churn", true)
+		wantDiags(t, diags, "2: error")
+	})
 	t.Run("a variable that a run will not find", func(t *testing.T) {
 		write(t, "terraform.tfvars", "")
 		write(t, "main.prov.hcl", echo("var.text"))

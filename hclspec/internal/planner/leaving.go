@@ -128,6 +128,9 @@ func (a *Apply) compare(c choice) (leaving []*instance, diags hcl.Diagnostics) {
 				return nil, cannotTell(block, fmt.Sprintf("%s goes away, but %s takes over its host", in.plan.Address, heir.plan.Address))
 			}
 			leaving = append(leaving, in)
+		case block.Root != "target" && a.After.identify(later).HasErrors():
+			// Triggers that fail would pass for changed ones.
+			return nil, later.identityDiags
 		case a.isReplaced(in, later):
 			leaving = append(leaving, in)
 		case destroys && len(diags) == 0 && a.hasNewHost(later):
@@ -146,11 +149,11 @@ func cannotTell(block *config.Target, reason string) hcl.Diagnostics {
 }
 
 // isReplaced follows Terraform for a resource block, which other triggers replace.
+// The later instance has been identified.
 func (a *Apply) isReplaced(before, after *instance) bool {
 	if before.block.Root == "target" || onlyAbsent(a.Before.identify(before)) {
 		return false
 	}
-	a.After.identify(after)
 	return before.plan.Triggers != after.plan.Triggers
 }
 
