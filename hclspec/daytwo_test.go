@@ -136,7 +136,7 @@ provisioner "file" {
 func TestDayTwoMistakes(t *testing.T) {
 	for name, source := range dayTwoMistakes {
 		t.Run(name, func(t *testing.T) {
-			enter(t, files{"main.prov.hcl": source + anyHost, "folder/file": ""})
+			enter(t, files{"main.prov.hcl": source + usedHost, "folder/file": ""})
 			wantMarked(t, source, hclspec.NewLoader(hclspec.Options{}).Validate())
 			wantMarked(t, source, diagsHere(t, hclspec.Options{Destroy: strings.Contains(source, "= destroy")}))
 		})

@@ -100,14 +100,15 @@ func (l *Loader) planFromState(opts eval.Options) (*plan.Plan, hcl.Diagnostics) 
 	return &plan.Plan{Targets: targets}, append(diags, l.review(source)...)
 }
 
-// Validate checks the files without Terraform, values or hosts.
+// Validate checks the files, and their references to the .tf files, without
+// Terraform, values or hosts.
 func (l *Loader) Validate() hcl.Diagnostics {
 	cfg, diags := l.readConfig(true)
 	if cfg == nil {
 		return l.present(diags)
 	}
 	opts, more := l.options(cfg)
-	return l.present(warnIfIdle(cfg, slices.Concat(diags, more, l.planner(opts, &eval.Unknowns{}, false).Validate())))
+	return l.present(warnIfIdle(cfg, slices.Concat(diags, more, l.planner(opts, &eval.Unknowns{RootIsPartial: l.sources.SeesPartOfRoot()}, false).Validate())))
 }
 
 // readVars reads the -var and -var-file flags.
@@ -129,11 +130,12 @@ func (l *Loader) readVars() (vars []inputs.Assignment, diags hcl.Diagnostics) {
 // options returns those of an evaluator. Without a configuration, it is for blocks from .tf files.
 func (l *Loader) options(cfg *config.Config) (eval.Options, hcl.Diagnostics) {
 	vars, diags := l.readVars()
-	return eval.Options{
+	opts := eval.Options{
 		Config: cmp.Or(cfg, config.New()), TerraformRules: cfg == nil,
 		Root: tfmodule.Open(l.sources.Terraform, l.parser), Workspace: l.sources.Workspace(),
 		Parser: l.parser, Tracker: l.tracker, Cwd: l.opts.Cwd, Vars: vars,
-	}, diags
+	}
+	return opts, append(diags, planner.OrderPasted(opts.Config, opts.Root)...)
 }
 
 func (l *Loader) planner(opts eval.Options, source eval.Source, destroy bool) *planner.Planner {

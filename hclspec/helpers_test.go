@@ -20,6 +20,9 @@ type files map[string]string
 // anyHost lets a test leave the connection out of its source.
 const anyHost = "\nconnection { host = \"h\" }\n"
 
+// usedHost is anyHost for a source that may have no step for it to serve.
+const usedHost = anyHost + "target \"served\" {\n provisioner \"wait\" {}\n}\n"
+
 // enter makes a new folder with the files, and makes it the working directory.
 func enter(tb testing.TB, all files) {
 	tb.Helper()

@@ -194,7 +194,7 @@ provisioner "local-exec" {
 func TestMistakes(t *testing.T) {
 	for name, source := range mistakes {
 		t.Run(name, func(t *testing.T) {
-			enter(t, mainFile(source+anyHost))
+			enter(t, mainFile(source+usedHost))
 			wantMarked(t, source, diagsHere(t, hclspec.Options{}))
 			wantMarked(t, source, hclspec.NewLoader(hclspec.Options{}).Validate())
 		})
@@ -234,7 +234,11 @@ target "b" {
     }
   }
 }`
-	enter(t, files{"main.prov.hcl": source, "main.tf": "locals { theirs = 1 }"})
+	enter(t, files{"main.prov.hcl": source, "main.tf": `
+locals { theirs = 1 }
+resource "aws_instance" "web" {}
+data "a" "b" {}
+module "m" {}`})
 	wantMarked(t, source, hclspec.NewLoader(hclspec.Options{}).Validate())
 }
 
@@ -255,7 +259,7 @@ provisioner "remote-exec" {
   script            = "update.ps1" #! Line 2 of update.ps1
   expect_disconnect = true
 }
-provisioner "remote-exec" { script = "made-later.sh" }
+provisioner "remote-exec" { script = "missing.sh" } #! File not found
 provisioner "remote-exec" {
   inline      = ["reboot"]
   interpreter = ["python3"]

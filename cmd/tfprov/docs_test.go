@@ -60,8 +60,10 @@ func TestHCLExamplesAreValid(t *testing.T) {
 				t.Fatal(err)
 			}
 			t.Chdir(dir)
-			if err := os.WriteFile("example.prov.hcl", []byte(example), 0o644); err != nil {
-				t.Fatal(err)
+			for name, text := range map[string]string{"example.prov.hcl": example, "setup.sh": ""} {
+				if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
+					t.Fatal(err)
+				}
 			}
 			for _, err := range hclspec.NewLoader(hclspec.Options{}).Validate().Errs() {
 				t.Error(err)

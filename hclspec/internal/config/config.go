@@ -81,7 +81,7 @@ func (c *Config) AddFile(path string, body hcl.Body) hcl.Diagnostics {
 		case "provisioner", "dynamic", "include":
 			if own == nil {
 				name := fileTargetName(path)
-				own = &Target{Root: "target", Name: name, DeclRange: block.DefRange, Connection: shared}
+				own = &Target{Root: "target", Name: name, DeclRange: block.DefRange, Connection: shared, connections: []*Connection{shared}}
 				diags = append(diags, c.addTarget(own)...)
 			}
 			diags = append(diags, c.addStep(own, block)...)

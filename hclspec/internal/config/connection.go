@@ -2,10 +2,13 @@ package config
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 
+	"tfprov/hclspec/internal/diag"
 	"tfprov/hclspec/internal/schema"
+	"tfprov/hclspec/plan"
 )
 
 // Connection is a block of connection arguments, or several laid over each other.
@@ -53,6 +56,25 @@ func (c *Config) connectionIn(blocks hcl.Blocks) (*Connection, hcl.Diagnostics) 
 		c.Connections = append(c.Connections, conn)
 	}
 	return conn, diags
+}
+
+// WarnOfIdleConnections names the connection blocks that serve no step.
+func (c *Config) WarnOfIdleConnections() (diags hcl.Diagnostics) {
+	idle := slices.Clone(c.Connections)
+	for _, t := range c.Targets {
+		for _, p := range t.Provisioners {
+			if p.Kind != plan.KindLocalExec {
+				idle = slices.DeleteFunc(idle, func(conn *Connection) bool { return slices.Contains(t.connections, conn) })
+			} else if p.Connection != nil {
+				idle = append(idle, p.Connection)
+			}
+		}
+	}
+	for _, conn := range idle {
+		diags = append(diags, diag.Warning(conn.DeclRange, "Connection serves no step",
+			"A connection block serves the steps of its own file, target or provisioner, but not local-exec, and there is no other here. Move it, or remove it.")...)
+	}
+	return diags
 }
 
 // ConstantCredentials returns the passwords and keys that are written out in

@@ -56,6 +56,11 @@ func (i *Include) Chain() []*Include {
 	return append(i.Parent.Chain(), i)
 }
 
+// MayBeDisabled reports whether the include, which may be nil, or one around it has enabled.
+func (i *Include) MayBeDisabled() bool {
+	return i != nil && (i.Enabled != nil || i.Parent.MayBeDisabled())
+}
+
 // Input returns the expression that gives a variable, or all of them, or nil.
 func (i *Include) Input(name string) hcl.Expression {
 	if i.Inputs != nil {

@@ -21,11 +21,8 @@ type dependency struct {
 func (c *Config) Order(destroy bool) ([]*Target, hcl.Diagnostics) {
 	var diags hcl.Diagnostics
 	order, cycles := sortTargets(c.Targets, func(t *Target) []dependency {
-		deps, more := c.declaredDependencies(t)
+		deps, more := c.dependencies(t)
 		diags = append(diags, more...)
-		for _, use := range c.TargetUses(t, false) {
-			deps = append(deps, dependency{use.Target, use.Range})
-		}
 		return deps
 	})
 	diags = append(diags, cycles...)
@@ -42,6 +39,65 @@ func (c *Config) Order(destroy bool) ([]*Target, hcl.Diagnostics) {
 		return deps
 	})
 	return order, append(diags, cycles...)
+}
+
+func (c *Config) dependencies(t *Target) ([]dependency, hcl.Diagnostics) {
+	deps, diags := c.declaredDependencies(t)
+	for _, use := range c.TargetUses(t, false) {
+		deps = append(deps, dependency{use.Target, use.Range})
+	}
+	return append(deps, t.added...), diags
+}
+
+// AddDependency makes the target run after another.
+func (t *Target) AddDependency(on *Target) { t.added = append(t.added, dependency{on, t.DeclRange}) }
+
+// Follows returns the targets that one must run after, at any distance.
+func (c *Config) Follows(t *Target) map[*Target]bool {
+	found := map[*Target]bool{}
+	for queue := []*Target{t}; len(queue) > 0; queue = queue[1:] {
+		deps, _ := c.dependencies(queue[0])
+		for _, dep := range deps {
+			if !found[dep.on] {
+				found[dep.on], queue = true, append(queue, dep.on)
+			}
+		}
+	}
+	return found
+}
+
+// TerraformReferences returns those of a target's create steps and its depends_on,
+// through locals, that the files leave to Terraform.
+func (c *Config) TerraformReferences(t *Target) (found []refs.Reference) {
+	var queue []refs.Reference
+	for _, ref := range t.DependsOn {
+		queue = append(queue, refs.Of(ref))
+	}
+	for _, expr := range t.Expressions(false) {
+		queue = append(queue, refs.In(expr)...)
+	}
+	iterators, seen := t.iterators(), map[*hcl.Attribute]bool{}
+	for ; len(queue) > 0; queue = queue[1:] {
+		root := queue[0].RootName()
+		name, _ := refs.NameAt(queue[0].Traversal, 1)
+		switch local := c.Locals[name]; {
+		case root == "captured", root == "target", c.Target(root, name) != nil, slices.Contains(iterators, root):
+		case root != "local" || local == nil:
+			found = append(found, queue[0])
+		case !seen[local]:
+			seen[local], queue = true, append(queue, refs.In(local.Expr)...)
+		}
+	}
+	return found
+}
+
+func (t *Target) iterators() (names []string) {
+	for _, p := range t.Provisioners {
+		if p.Dynamic != nil {
+			names = append(names, p.Dynamic.Iterator)
+		}
+	}
+	return names
 }
 
 // TargetUses returns the references to targets in [Target.Expressions].

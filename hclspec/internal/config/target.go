@@ -28,6 +28,11 @@ type Target struct {
 	// Provisioners has those of included folders in the place of their include.
 	Provisioners []*Provisioner
 	Includes     []*Include
+
+	// connections are the blocks that make up Connection. Some may be nil.
+	connections []*Connection
+	// added are the dependencies that are not written here.
+	added []dependency
 }
 
 // Address is the name that users see.
@@ -72,7 +77,7 @@ func (c *Config) addTargetBlock(block *hcl.Block, shared *Connection) hcl.Diagno
 
 	own, more := c.connectionIn(content.Blocks)
 	diags = append(diags, more...)
-	t.Connection = shared.With(own)
+	t.Connection, t.connections = shared.With(own), []*Connection{shared, own}
 	for _, inner := range content.Blocks {
 		if inner.Type == "provisioner" || inner.Type == "dynamic" || inner.Type == "include" {
 			diags = append(diags, c.addStep(t, inner)...)

@@ -94,6 +94,7 @@ type Collector struct {
 	all     hcl.Diagnostics
 	first   map[place]string
 	details map[place][]string
+	metBy   map[place][]string
 }
 
 type place struct {
@@ -101,16 +102,24 @@ type place struct {
 	at      hcl.Range
 }
 
+func placeOf(d *hcl.Diagnostic) place { return place{d.Summary, *cmp.Or(d.Subject, &hcl.Range{})} }
+
+// MetBy returns the instances that have met a problem.
+func (c *Collector) MetBy(d *hcl.Diagnostic) []string { return c.metBy[placeOf(d)] }
+
 // Add keeps what is new in diags, which the named instance met. At any one
 // place, only the first instance to have a problem is heard.
 func (c *Collector) Add(instance string, diags hcl.Diagnostics) {
 	if c.first == nil {
-		c.first, c.details = map[place]string{}, map[place][]string{}
+		c.first, c.details, c.metBy = map[place]string{}, map[place][]string{}, map[place][]string{}
 	}
 	for _, d := range diags {
-		p, owner := place{summary: d.Summary}, ""
+		p, owner := placeOf(d), ""
 		if d.Subject != nil {
-			p.at, owner = *d.Subject, instance
+			owner = instance
+		}
+		if met := c.metBy[p]; instance != "" && (len(met) == 0 || met[len(met)-1] != instance) {
+			c.metBy[p] = append(met, instance)
 		}
 		if first, seen := c.first[p]; seen && (first != owner || slices.Contains(c.details[p], d.Detail)) {
 			continue
@@ -125,9 +134,8 @@ func (c *Collector) All() hcl.Diagnostics { return c.all }
 
 // Sorted returns diags by file and place, those without a place first.
 func Sorted(diags hcl.Diagnostics) hcl.Diagnostics {
-	placeOf := func(d *hcl.Diagnostic) hcl.Range { return *cmp.Or(d.Subject, &hcl.Range{}) }
 	return slices.SortedStableFunc(slices.Values(diags), func(a, b *hcl.Diagnostic) int {
-		x, y := placeOf(a), placeOf(b)
+		x, y := placeOf(a).at, placeOf(b).at
 		return cmp.Or(cmp.Compare(x.Filename, y.Filename), cmp.Compare(x.Start.Byte, y.Start.Byte))
 	})
 }

@@ -35,7 +35,7 @@ func checkTargetUses(uses *config.Uses) (diags hcl.Diagnostics) {
 func (s *Scope) explain(expr hcl.Expression, diags hcl.Diagnostics) (better hcl.Diagnostics) {
 	for _, d := range diags {
 		if d.Subject != nil {
-			d = s.reword(d, s.Uses(expr))
+			d = s.module.evaluator.hintOfMaker(s.reword(d, s.Uses(expr)))
 		}
 		better = append(better, d)
 	}

@@ -26,8 +26,6 @@ func (e *Evaluator) nameInFiles(s *Scope, u *use) result {
 		return e.Source.undeclared(u)
 	case root == "local" && e.Config.Locals[name] != nil:
 		return s.local(e.Config.Locals[name], u.at)
-	case root == "local" && e.Root.Declared(tfmodule.Local, name) == nil:
-		return failed(e.unknownLocal(u))
 	case target != nil:
 		value, diags := e.TargetValue(target, s.known)
 		return result{value: value, diags: diags}
@@ -36,13 +34,17 @@ func (e *Evaluator) nameInFiles(s *Scope, u *use) result {
 	case root == "output", root == "outputs":
 		return failed(diag.Error(u.at, "Unknown name", "A Terraform output is a variable here: write var.%s.", name))
 	}
-	if hint := diag.Suggest(root, rootNames); hint != "" && !mayBeTerraforms(root) {
+	if hint := diag.Suggest(root, rootNames); hint != "" && !mayBeTerraforms(root) && e.Root.Declared(tfmodule.Resource, u.String()) == nil {
 		return failed(diag.Error(u.at, "Unknown name", "There is nothing named %q.%s", root, hint))
 	}
 	return e.Source.terraformName(u)
 }
 
-func (e *Evaluator) unknownLocal(u *use) hcl.Diagnostics {
+// checkRootLocal refuses a local that the files do not define, unless the root module does.
+func (e *Evaluator) checkRootLocal(u *use) hcl.Diagnostics {
+	if e.Root.Declared(tfmodule.Local, u.name()) != nil {
+		return nil
+	}
 	names := slices.AppendSeq(e.Root.Names(tfmodule.Local), maps.Keys(e.Config.Locals))
 	return append(diag.Error(u.at, "Reference to unknown local value",
 		"Neither the files given nor the Terraform root module define a local value named %q.%s",

@@ -20,12 +20,9 @@ type Resource struct {
 
 // Instances implements [Source]. It needs no .tf files.
 func (s *Stored) Instances(address string, at hcl.Range) (found []*Instance, known bool, diags hcl.Diagnostics) {
-	a, diags := parseAddress(address, at)
+	a, diags := parseResourceAddress(address, at)
 	if diags.HasErrors() {
 		return nil, false, diags
-	}
-	if a.Resource == "" {
-		return nil, false, diag.Error(at, "Invalid address", "%s is a module. Name a resource in it, such as %s.aws_instance.web.", a, a)
 	}
 	state, diags := s.state()
 	if state == nil {
@@ -60,7 +57,22 @@ func (s *Stored) Resolve(addresses []string) ([]Resource, hcl.Diagnostics) {
 	if all.HasErrors() || len(chosen) == 0 {
 		return nil, all
 	}
-	return s.collect(chosen)
+	resources, diags := s.collect(chosen)
+	return resources, append(diags, s.warnOfSleeps(resources)...)
+}
+
+// warnOfSleeps names the pauses that Terraform would make between the resources.
+func (s *Stored) warnOfSleeps(resources []Resource) (diags hcl.Diagnostics) {
+	var addresses []inputs.Address
+	for _, r := range resources {
+		addresses = append(addresses, inputs.Address{Module: r.Instances[0].module.path, Resource: r.Instances[0].name})
+	}
+	state, _ := s.state()
+	for _, pause := range s.root.files.Pauses(state, addresses) {
+		diags = append(diags, diag.Warning(pause.Range, "A time_sleep is skipped",
+			"Terraform waits in %s between %s and %s, and rerun does not. If the pause matters, rerun them one after the other.", pause.Sleep, pause.After, pause.Before)...)
+	}
+	return diags
 }
 
 // Lacks reports whether an address selects nothing in state.
@@ -105,6 +117,14 @@ func parseAddress(address string, at hcl.Range) (inputs.Address, hcl.Diagnostics
 		return a, diag.Error(at, "Invalid address", "%.200q is not the address of a resource or module; %s.", address, err)
 	}
 	return a, nil
+}
+
+func parseResourceAddress(address string, at hcl.Range) (inputs.Address, hcl.Diagnostics) {
+	a, diags := parseAddress(address, at)
+	if !diags.HasErrors() && a.Resource == "" {
+		diags = diag.Error(at, "Invalid address", "%s is a module. Name a resource in it, such as %s.aws_instance.web.", a, a)
+	}
+	return a, diags
 }
 
 // matches yields the instances that an address selects. The empty one selects all.

@@ -98,7 +98,14 @@ func (s *Stored) readState(read func() (*inputs.State, error)) (*inputs.State, h
 	return state, nil
 }
 
-func (s *Stored) terraformName(u *use) result { return s.root.value(s.root.scope(), u) }
+func (s *Stored) terraformName(u *use) result {
+	if u.root() == "local" {
+		if diags := s.evaluator.checkRootLocal(u); diags.HasErrors() {
+			return failed(diags)
+		}
+	}
+	return s.root.value(s.root.scope(), u)
+}
 
 func (s *Stored) hasSchemas() bool { return s.sources.HasSchemas() }
 

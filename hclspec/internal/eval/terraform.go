@@ -70,10 +70,14 @@ func (m *terraformModule) value(s *Scope, u *use) result {
 	case "module":
 		return m.callValue(u)
 	case "ephemeral":
-		return failed(diag.Error(u.at, "Ephemeral resource is not available",
-			"%s exists only while Terraform runs, and is not in state. Pass the value in a variable instead.", u))
+		return failed(ephemeral(u))
 	}
 	return m.resource(strings.TrimPrefix(u.String(), "resource."), u)
+}
+
+func ephemeral(u *use) hcl.Diagnostics {
+	return diag.Error(u.at, "Ephemeral resource is not available",
+		"%s exists only while Terraform runs, and is not in state. Pass the value in a variable instead.", u)
 }
 
 // typed finds a variable or an output.

@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/eval"
 	"tfprov/hclspec/plan"
 )
 
@@ -52,12 +53,9 @@ func (p *Planner) checkLocalFiles(targets []*plan.Target) {
 		for _, in := range t.Instances {
 			for i, s := range p.instances[in].stages[p.opts.Destroy].slots {
 				for _, file := range slices.DeleteFunc(slices.Clone(s.files), p.awaitsApply) {
-					diags := file.check()
 					// The step may never need the file, or may do without it.
-					if len(diags) > 0 && (s.block.ContinueOnFailure || in.Steps[i].Pending != nil && s.block.Args["enabled"] != nil) {
-						diags[0].Severity = hcl.DiagWarning
-					}
-					p.diags.Add(in.Address, diags)
+					optional := s.block.ContinueOnFailure || in.Steps[i].Pending != nil && s.block.Args["enabled"] != nil
+					p.diags.Add(in.Address, warningsIf(optional, file.check(p.eval.Source)))
 				}
 				if mayWriteLocally(s, in.Steps[i]) {
 					return
@@ -65,6 +63,34 @@ func (p *Planner) checkLocalFiles(targets []*plan.Target) {
 			}
 		}
 	}
+}
+
+// validateLocalFiles is checkLocalFiles for steps of which it is not known whether they
+// run. An upload's source may be built before they do, and Terraform may make any file.
+func (p *Planner) validateLocalFiles(all []*evaluation) {
+	for _, e := range all {
+		for _, file := range e.localFiles() {
+			diags := file.check(p.eval.Source)
+			if len(diags) > 0 && p.eval.Source.Maker(file.path) == "" {
+				optional := !file.isScript || e.slot.block.ContinueOnFailure || e.mayBeDisabled() || e.slot.block.Include.MayBeDisabled()
+				p.diags.Add(e.slot.instance.plan.Address, warningsIf(optional, diags))
+			}
+		}
+		if mayWriteLocally(e.slot, e.step) {
+			return
+		}
+	}
+}
+
+func (e *evaluation) ignoresLocalFiles() bool {
+	return len(e.localFiles()) == 0 && !mayWriteLocally(e.slot, e.step)
+}
+
+func warningsIf(optional bool, diags hcl.Diagnostics) hcl.Diagnostics {
+	if optional && len(diags) > 0 {
+		diags[0].Severity = hcl.DiagWarning
+	}
+	return diags
 }
 
 // awaitsApply reports whether what a file holds now says nothing of what the step will send.
@@ -82,13 +108,16 @@ func mayWriteLocally(s *slot, step *plan.Step) bool {
 	return s.kind == plan.KindLocalExec || s.block.Args["direction"] != nil || s.block.Args["local_command"] != nil
 }
 
-func (f localFile) check() hcl.Diagnostics {
+func (f localFile) check(source eval.Source) hcl.Diagnostics {
 	switch info, err := os.Stat(f.path); {
 	case f.path == "":
 	case errors.Is(err, fs.ErrNotExist):
 		hint := "Relative paths start at the working directory; ${path.module} is the folder of this file."
 		if strings.ContainsAny(f.path, "*?") {
 			hint = "Patterns are not expanded; fileset() does that."
+		}
+		if maker := source.Maker(f.path); maker != "" {
+			hint = eval.MadeBy(maker)
 		}
 		return diag.Error(f.at, "File not found", "%q does not exist, and no earlier step could make it. %s", f.path, hint)
 	case err != nil:

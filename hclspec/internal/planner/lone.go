@@ -17,7 +17,7 @@ func (p *Planner) PlanLone(block *config.Target) ([]*plan.Target, hcl.Diagnostic
 // ValidateLone is [Planner.Validate] for such a target.
 func (p *Planner) ValidateLone(block *config.Target) hcl.Diagnostics {
 	p.everyStep = true
-	p.check(p.loneInstance(block))
+	p.check(p.loneInstance(block), false)
 	return p.diags.All()
 }
 

@@ -115,33 +115,35 @@ func (p *Planner) finish(targets []*plan.Target) ([]*plan.Target, hcl.Diagnostic
 // Validate evaluates every step of every target, as far as values are known.
 func (p *Planner) Validate() hcl.Diagnostics {
 	p.everyStep = true
+	order, _ := p.eval.Config.Order(false)
 	_, diags := p.eval.Config.Order(true)
-	p.diags.Add("", diags)
-	p.diags.Add("", p.eval.CheckDeclarations())
-	for _, block := range p.eval.Config.Targets {
-		t := p.expand(block)
-		p.diags.Add("", t.diags)
-		p.diags.Add("", p.batches(block, &plan.Target{}))
-		for _, in := range t.instances {
-			p.check(in)
+	p.diags.Add("", slices.Concat(diags, p.eval.CheckDeclarations(), p.eval.Config.WarnOfIdleConnections()))
+	for _, destroy := range []bool{false, true} {
+		var all []*evaluation
+		for _, block := range order {
+			t := p.expand(block)
+			p.diags.Add("", slices.Concat(t.diags, p.batches(block, &plan.Target{})))
+			for _, in := range t.instances {
+				all = append(all, slices.DeleteFunc(p.check(in, destroy), (*evaluation).ignoresLocalFiles)...)
+			}
 		}
+		p.validateLocalFiles(all)
+		slices.Reverse(order)
 	}
 	return p.diags.All()
 }
 
-// check evaluates all of an instance's steps for their mistakes alone.
-func (p *Planner) check(in *instance) {
+// check evaluates an instance's create or destroy steps for their mistakes alone.
+func (p *Planner) check(in *instance, destroy bool) (all []*evaluation) {
 	p.diags.Add(in.plan.Address, p.identify(in))
-	for _, destroy := range []bool{false, true} {
-		slots, diags := p.slots(in, destroy)
-		var all []*evaluation
-		for _, s := range slots {
-			e := p.evaluate(s, nil)
-			all = append(all, e)
-			diags = slices.Concat(diags, e.diags, e.lint(), e.checkSource())
-		}
-		p.diags.Add(in.plan.Address, slices.Concat(diags, checkTurns(all)))
+	slots, diags := p.slots(in, destroy)
+	for _, s := range slots {
+		e := p.evaluate(s, nil)
+		all = append(all, e)
+		diags = slices.Concat(diags, e.diags, e.lint(), e.checkSource())
 	}
+	p.diags.Add(in.plan.Address, slices.Concat(diags, checkTurns(all)))
+	return all
 }
 
 // build evaluates an instance's steps, once.

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"tfprov/hclspec/internal/config"
+	"tfprov/hclspec/internal/diag"
 	"tfprov/hclspec/internal/eval"
 	"tfprov/hclspec/internal/sensitive"
 	"tfprov/hclspec/plan"
@@ -39,7 +40,23 @@ func (p *Planner) Rerun(resources []eval.Resource) ([]*plan.Target, hcl.Diagnost
 	if p.opts.Destroy {
 		slices.Reverse(targets)
 	}
-	return p.finish(targets)
+	targets, diags := p.finish(targets)
+	if len(resources) > 1 {
+		diags = p.withStopped(diags)
+	}
+	return targets, diags
+}
+
+// withStopped says of each error what it keeps from running, so that the rest can be run without.
+func (p *Planner) withStopped(diags hcl.Diagnostics) (told hcl.Diagnostics) {
+	for _, d := range diags {
+		own := *d
+		if stopped := p.diags.MetBy(d); d.Severity == hcl.DiagError && len(stopped) > 0 {
+			own.Detail += "\n\nThis stops " + diag.FirstFew(stopped) + "."
+		}
+		told = append(told, &own)
+	}
+	return told
 }
 
 func (p *Planner) decodeResource(r eval.Resource) *config.Target {

@@ -67,6 +67,11 @@ func In(expr hcl.Expression) []Reference {
 	return found
 }
 
+// Of returns the reference that is a traversal and no more.
+func Of(traversal hcl.Traversal) Reference {
+	return Reference{Traversal: traversal, Paths: []Path{PathOf(traversal)}}
+}
+
 // Names returns the leading names that together say what a reference is to, such
 // as data, aws_ami and debian. It reports false if some are missing.
 func Names(ref hcl.Traversal) (names []string, complete bool) {

@@ -75,8 +75,8 @@ var (
 		"variable": schema.Body([]string{"type", "default", "sensitive", "ephemeral", "nullable"}, hcl.BlockHeaderSchema{Type: "validation"}),
 		"output":   schema.Body([]string{"value", "type", "sensitive", "ephemeral", "depends_on"}),
 		"module":   schema.Body(nil, lifecycle, escape),
-		"data":     schema.Body([]string{"count", "for_each", "depends_on"}, lifecycle),
-		"resource": schema.Body([]string{"count", "for_each", "depends_on", "filename"}, lifecycle, connection, provisioner),
+		"data":     schema.Body([]string{"count", "for_each", "depends_on", "output_path"}, lifecycle),
+		"resource": schema.Body([]string{"count", "for_each", "depends_on", "filename", "output_path"}, lifecycle, connection, provisioner),
 		"removed":  schema.Body([]string{"from"}, connection, provisioner),
 	}
 )

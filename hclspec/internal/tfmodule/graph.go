@@ -21,7 +21,16 @@ type node struct {
 func (n node) String() string { return n.module.path.Prefix() + n.id.String() }
 
 // needs returns what the files say that a node depends on.
-func (n node) needs() (nodes []node) {
+func (n node) needs() []node {
+	nodes, ok := n.module.reader.needs[n]
+	if !ok {
+		nodes = n.findNeeds()
+		n.module.reader.needs[n] = nodes
+	}
+	return nodes
+}
+
+func (n node) findNeeds() (nodes []node) {
 	m := n.module
 	for inner := m; inner.parent != nil; inner = inner.parent {
 		nodes = append(nodes, inner.parent.inArgs(inner.call(), repeaters...)...)
@@ -52,7 +61,7 @@ func (n node) needs() (nodes []node) {
 
 // reachable returns the nodes given and all that they need, going on only from those that pass.
 func reachable(nodes []node, passes func(node) bool) (found []node) {
-	seen := map[node]bool{}
+	nodes, seen := slices.Clone(nodes), map[node]bool{}
 	for len(nodes) > 0 {
 		n := nodes[0]
 		nodes = nodes[1:]
@@ -65,6 +74,26 @@ func reachable(nodes []node, passes func(node) bool) (found []node) {
 		}
 	}
 	return found
+}
+
+// resourcesBehind returns the resources among the nodes and all that they need.
+func resourcesBehind(nodes []node) []node {
+	return slices.DeleteFunc(reachable(nodes, func(node) bool { return true }), func(n node) bool { return n.kind != Resource })
+}
+
+// ResourcesBehind returns the addresses of the resources that references depend on,
+// nearest first. A variable may be an output, as in a .prov.hcl file.
+func (m *Module) ResourcesBehind(found []refs.Reference) (addresses []string) {
+	nodes := m.referredTo(found)
+	for i, n := range nodes {
+		if n.kind == Variable {
+			nodes[i].kind = Output
+		}
+	}
+	for _, n := range resourcesBehind(nodes) {
+		addresses = append(addresses, n.String())
+	}
+	return addresses
 }
 
 // RepeatedBy returns the root module's variables that decide which instances a block has.
@@ -106,7 +135,7 @@ func listedIn(list hcl.Expression) (found []refs.Reference) {
 	items, _ := hcl.ExprList(list)
 	for _, item := range items {
 		if ref, diags := hcl.AbsTraversalForExpr(item); !diags.HasErrors() {
-			found = append(found, refs.Reference{Traversal: ref, Paths: []refs.Path{refs.PathOf(ref)}})
+			found = append(found, refs.Of(ref))
 		}
 	}
 	return found
@@ -117,6 +146,7 @@ func (m *Module) referredTo(found []refs.Reference) (nodes []node) {
 		names, complete := refs.Names(ref.Traversal)
 		switch {
 		case !complete:
+		case slices.Contains([]string{"self", "count", "each", "path", "terraform", "tofu"}, names[0]):
 		case names[0] == "var":
 			nodes = append(nodes, node{m, id{Variable, names[1]}})
 		case names[0] == "local":

@@ -35,11 +35,13 @@ type reader struct {
 	parser    *textfile.Parser
 	installed func() map[string]string
 	folders   map[string]*files
+	// needs remembers the answers of [node.needs].
+	needs map[node][]node
 }
 
 // Open returns the root module of a working directory, which may have no .tf files.
 func Open(terraform *inputs.Terraform, parser *textfile.Parser) *Module {
-	r := &reader{terraform, parser, sync.OnceValue(terraform.InstalledModules), map[string]*files{}}
+	r := &reader{terraform, parser, sync.OnceValue(terraform.InstalledModules), map[string]*files{}, map[node][]node{}}
 	return &Module{reader: r, files: sync.OnceValue(func() *files { return r.read(".") }), children: map[string]*Module{}}
 }
 
@@ -63,6 +65,22 @@ func (m *Module) At(path inputs.Path) (*Module, bool) {
 		m = m.Child(step.Name)
 	}
 	return m, true
+}
+
+// Depth is the number of calls that lead to the module.
+func (m *Module) Depth() int { return len(m.path) }
+
+// folders returns the module and all that it calls, but only the first for each folder.
+func (m *Module) folders() []*Module {
+	all, seen := []*Module{m}, map[*files]bool{m.files(): true}
+	for i := 0; i < len(all); i++ {
+		for _, name := range all[i].Names(Call) {
+			if child := all[i].Child(name); !seen[child.files()] {
+				all, seen[child.files()] = append(all, child), true
+			}
+		}
+	}
+	return all
 }
 
 func (m *Module) String() string {

@@ -36,27 +36,27 @@ func (m *Module) Order(state *inputs.State, selected []*inputs.Resource) ([]*inp
 func (m *Module) sort(selected, recorded []*inputs.Resource) ([]*inputs.Resource, hcl.Diagnostics) {
 	s := sorter{recorded: map[node][]string{}, nodes: map[string]node{}, selected: map[node][]*inputs.Resource{}, seen: map[node]bool{}}
 	for _, stored := range recorded {
-		n := m.nodeOf(stored)
+		n := m.nodeOf(stored.Address)
 		s.nodes[n.String()] = n
 		for _, instance := range stored.Instances {
 			s.recorded[n] = append(s.recorded[n], instance.DependsOn...)
 		}
 	}
 	for _, stored := range selected {
-		n := m.nodeOf(stored)
+		n := m.nodeOf(stored.Address)
 		s.selected[n] = append(s.selected[n], stored)
 	}
 	for _, stored := range selected {
-		s.visit(m.nodeOf(stored))
+		s.visit(m.nodeOf(stored.Address))
 	}
 	return s.sorted, s.cycle
 }
 
-func (m *Module) nodeOf(stored *inputs.Resource) node {
-	for _, step := range stored.Module {
+func (m *Module) nodeOf(a inputs.Address) node {
+	for _, step := range a.Module {
 		m = m.Child(step.Name)
 	}
-	return node{m, id{Resource, stored.Resource}}
+	return node{m, id{Resource, a.Resource}}
 }
 
 func (s *sorter) visit(n node) {
@@ -94,4 +94,37 @@ func (s *sorter) checkCycle(n node) {
 		s.cycle = diag.Error(at, "Cycle in the Terraform configuration",
 			"These resources depend on each other, so they have no order: %s -> %s.", strings.Join(names, " -> "), names[0])
 	}
+}
+
+// Pause is a time_sleep that comes after one resource and before another.
+type Pause struct {
+	Sleep, After, Before string
+	Range                hcl.Range
+}
+
+// Pauses returns those in state that lie between two of the resources, which are in order.
+func (m *Module) Pauses(state *inputs.State, resources []inputs.Address) (pauses []Pause) {
+	isSleep := func(name string) bool { return strings.HasPrefix(name, "time_sleep.") }
+	if !slices.ContainsFunc(state.Resources, func(r *inputs.Resource) bool { return isSleep(r.Resource) }) {
+		return nil
+	}
+	seen, selected := map[node]bool{}, map[node]bool{}
+	for _, a := range resources {
+		n := m.nodeOf(a)
+		if selected[n] {
+			continue
+		}
+		for _, sleep := range resourcesBehind(n.needs()) {
+			d := sleep.module.Declared(Resource, sleep.name)
+			if !isSleep(sleep.name) || seen[sleep] || d == nil {
+				continue
+			}
+			earlier := resourcesBehind(sleep.needs())
+			if i := slices.IndexFunc(earlier, func(other node) bool { return selected[other] }); i >= 0 {
+				seen[sleep], pauses = true, append(pauses, Pause{sleep.String(), earlier[i].String(), n.String(), d.Range})
+			}
+		}
+		selected[n] = true
+	}
+	return pauses
 }

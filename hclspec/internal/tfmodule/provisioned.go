@@ -75,20 +75,13 @@ func removedAddress(d *Declaration) string {
 // Written returns the resource blocks that have provisioners, in the module and all
 // that it calls. It leaves out what cannot be read, and takes a folder that several
 // calls share once.
-func (m *Module) Written() []*Provisioned { return m.written(map[*files]bool{}) }
-
-func (m *Module) written(seen map[*files]bool) (all []*Provisioned) {
-	if seen[m.files()] {
-		return nil
-	}
-	seen[m.files()] = true
-	for _, name := range m.Names(Resource) {
-		if p := m.Declared(Resource, name).provisioned(m.path.Prefix() + name); p != nil {
-			all = append(all, p)
+func (m *Module) Written() (all []*Provisioned) {
+	for _, inner := range m.folders() {
+		for _, name := range inner.Names(Resource) {
+			if p := inner.Declared(Resource, name).provisioned(inner.path.Prefix() + name); p != nil {
+				all = append(all, p)
+			}
 		}
-	}
-	for _, name := range m.Names(Call) {
-		all = append(all, m.Child(name).written(seen)...)
 	}
 	return all
 }
