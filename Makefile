@@ -23,6 +23,7 @@ demo: build
 bench: build
 	$(GO) run ./fixtures/bench $(BIN)
 	$(GO) run ./fixtures/winbench $(BIN)
+	$(GO) test ./hclspec -run '^$$' -bench Plan -benchtime 3x
 
 test-vm:
 	TFPROV_TEST_REQUIRE=vm $(GO) test -tags vm -count=1 -v -timeout 3h ./fixtures/vm
