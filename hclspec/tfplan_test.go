@@ -207,7 +207,20 @@ func TestAroundAnApply(t *testing.T) {
 		},
 		"an index that goes while its host stays": {
 			plan: "churn", source: fleetOf(`count = length([for ip in var.ip_list : ip if ip != "ip-d"])`, "var.ip_list[count.index]"),
-			after: "t[0]: " + replaced + "; t[1]", refusal: "t[2] goes away, but t[1] takes over its host",
+			after: "t[0]: " + replaced + "; t[1]", refusal: "t[2] goes away, but t[1] takes its place",
+		},
+		"keys that come and go on a shared host": {
+			plan: "churn", source: fleetOf("for_each = var.ips", `"h"`), after: "t[b]; t[c]; t[d]", drained: "h",
+		},
+		"a list that shifts on a shared host": {
+			plan:   "churn",
+			source: strings.Replace(fleetOf(`count = length([for ip in var.ip_list : ip if ip != "ip-d"])`, `"h"`), `"down"`, "var.ip_list[count.index]", 1),
+			after:  "t[0]; t[1]", refusal: "t[2] goes away, but t[1] takes",
+		},
+		"a key that is renamed while new objects make others": {
+			plan:   "churn",
+			source: fleetOf(`for_each = toset([for ip in var.ip_list : "${ip}/${length(var.ip_list[0] == "ip-a" ? "" : "x")}"])`, `split("/", each.key)[0]`),
+			after:  "t[ip-b/1]: " + replaced + "; t[ip-c/1]: " + newHost + "; t[ip-d/1]: " + created, refusal: "takes",
 		},
 		"a new output": {
 			plan: "churn", source: fleetOf("for_each = toset(var.spare_ips)", "each.key"),

@@ -119,13 +119,13 @@ func (a *Apply) compare(c choice) (leaving []*instance, diags hcl.Diagnostics) {
 	case block.Keyed() && a.takes(inputs.Removed) && !a.keysAreRemembered(block):
 		return nil, cannotTell(block, keysOfTheMoment)
 	}
-	arrivals := a.arrivals(after)
+	heirs := sync.OnceValue(func() map[*instance]*instance { return a.heirs(c.target, after) })
 	for _, in := range c.instances {
 		later := a.After.twin(in)
 		switch {
 		case later == nil:
-			if heir := arrivals()[a.Before.whereabouts(in)]; heir != nil {
-				return nil, cannotTell(block, fmt.Sprintf("%s goes away, but %s takes over its host", in.plan.Address, heir.plan.Address))
+			if heir := heirs()[in]; heir != nil {
+				return nil, cannotTell(block, fmt.Sprintf("%s goes away, but %s takes its place", in.plan.Address, heir.plan.Address))
 			}
 			leaving = append(leaving, in)
 		case block.Root != "target" && a.After.identify(later).HasErrors():
@@ -155,52 +155,4 @@ func (a *Apply) isReplaced(before, after *instance) bool {
 		return false
 	}
 	return before.plan.Triggers != after.plan.Triggers
-}
-
-// arrivals gives the instances that the apply brings to a host that exists, by their whereabouts.
-func (a *Apply) arrivals(after *target) func() map[string]*instance {
-	return sync.OnceValue(func() map[string]*instance {
-		arrivals := map[string]*instance{}
-		for _, in := range after.instances {
-			place, earlier := a.After.whereabouts(in), a.Before.twin(in)
-			if place != "" && (earlier == nil || a.Before.whereabouts(earlier) != place) && !a.hasNewHost(in) {
-				arrivals[place] = in
-			}
-		}
-		return arrivals
-	})
-}
-
-// firstRemote returns the first step, destroy steps first, that has a connection. That is nil if it is not known.
-func (p *Planner) firstRemote(in *instance) (*slot, *plan.Connection) {
-	for _, destroy := range []bool{true, false} {
-		slots, _ := p.slots(in, destroy)
-		for _, s := range slots {
-			if !s.disabled && s.kind != plan.KindLocalExec {
-				return s, p.knownConnections(s)[0]
-			}
-		}
-	}
-	return nil, nil
-}
-
-func (a *Apply) hasNewHost(in *instance) bool {
-	s, conn := a.After.firstRemote(in)
-	return s != nil && a.whyNewHost(s, conn) != ""
-}
-
-// whereabouts tells what an instance acts on: its host, or else its local destroy steps.
-// It is empty if that is not known.
-func (p *Planner) whereabouts(in *instance) (place string) {
-	if s, conn := p.firstRemote(in); s != nil {
-		if conn == nil {
-			return ""
-		}
-		return fmt.Sprintf("%q %d %q", conn.Host, conn.Port, conn.Bastion.Host)
-	}
-	slots, _ := p.slots(in, true)
-	for _, s := range slots {
-		place += fmt.Sprintf("%q", p.evaluate(s, nil).step.Arguments)
-	}
-	return place
 }
