@@ -46,15 +46,16 @@ func TestAVariableThatStateShowsToBeWrong(t *testing.T) {
 		state, flags  []string
 		want, diags   []string
 	}{
-		"its outputs":     {root: call + provisioned(`join(",", module.m[*].total)`), state: twoModules, diags: []string{"6: error: The count of a module disagrees with state: State has module.m[1], which"}},
-		"the right value": {root: call + provisioned(`join(",", module.m[*].total)`), state: twoModules, flags: []string{"n=2"}, want: []string{"t_x.a: 2,2"}},
-		"too many":        {root: call + provisioned(`length(module.m)`), state: twoModules, flags: []string{"n=3"}, diags: []string{"This asks for module.m[2], which state lacks"}},
-		"the variable":    {root: call + provisioned(`var.n`), state: twoModules, diags: []string{"error: The count of a module disagrees"}},
-		"from within":     {root: call, address: "module.m[1]", state: twoModules, diags: []string{"error: The count of a module disagrees"}},
-		"not reached":     {root: call + provisioned(`var.other`), state: twoModules, want: []string{"t_x.a: o"}},
-		"a resource":      {root: counted + provisioned(`var.n`), state: twoObjects, diags: []string{"error: The count of a resource disagrees with state: State has t_x.b[1]"}},
-		"half an apply":   {root: counted + provisioned(`var.n`), state: twoObjects, flags: []string{"n=3"}, want: []string{"t_x.a: 3"}, diags: []string{"warning: The count of a resource"}},
-		"nothing to make": {root: strings.Replace(call, "./m", "./pure", 1) + provisioned(`length(module.m)`), flags: []string{"n=3"}, want: []string{"t_x.a: 3"}},
+		"its outputs":                {root: call + provisioned(`join(",", module.m[*].total)`), state: twoModules, diags: []string{"6: error: The count of a module disagrees with state: State has module.m[1], which"}},
+		"the right value":            {root: call + provisioned(`join(",", module.m[*].total)`), state: twoModules, flags: []string{"n=2"}, want: []string{"t_x.a: 2,2"}},
+		"too many":                   {root: call + provisioned(`length(module.m)`), state: twoModules, flags: []string{"n=3"}, diags: []string{"This asks for module.m[2], which state lacks"}},
+		"the variable":               {root: call + provisioned(`var.n`), state: twoModules, diags: []string{"error: The count of a module disagrees"}},
+		"from within":                {root: call, address: "module.m[1]", state: twoModules, diags: []string{"error: The count of a module disagrees"}},
+		"not reached":                {root: call + provisioned(`var.other`), state: twoModules, want: []string{"t_x.a: o"}},
+		"a resource":                 {root: counted + provisioned(`var.n`), state: twoObjects, diags: []string{"error: The count of a resource disagrees with state: State has t_x.b[1]"}},
+		"half an apply":              {root: counted + provisioned(`var.n`), state: twoObjects, flags: []string{"n=3"}, want: []string{"t_x.a: 3"}, diags: []string{"warning: The count of a resource"}},
+		"a file that the apply made": {root: `resource "t_x" "b" { count = fileexists(var.other) ? 1 : 0 }` + "\n" + provisioned(`var.other`), state: []string{"t_x.b[0]"}, want: []string{"t_x.a: o"}},
+		"nothing to make":            {root: strings.Replace(call, "./m", "./pure", 1) + provisioned(`length(module.m)`), flags: []string{"n=3"}, want: []string{"t_x.a: 3"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			const inner = "variable \"total\" {}\noutput \"total\" { value = var.total }\n"
@@ -82,16 +83,18 @@ variable "token" { sensitive = true }
 output "ip" { value = var.ip ? "a" : "b" }
 output "ports" { value = split(",", var.ports) }
 output "app" { value = var.app }
+variable "release" { type = string }
+output "release" { value = tonumber(var.release) }
 output "token" { value = upper(var.token) }`,
-		"outputs.json":  `{"ip": {"type": "string", "value": "a"}, "ports": {"type": ["list", "number"], "value": [1]}}`,
-		"main.prov.hcl": echo(`"${var.ip} ${jsonencode(var.ports)} ${var.app.port} ${issensitive(var.token)}"`),
+		"outputs.json":  `{"ip": {"type": "string", "value": "a"}, "release": {"type": "number", "value": 1}, "ports": {"type": ["list", "number"], "value": [1]}}`,
+		"main.prov.hcl": echo(`"${var.ip} ${jsonencode(var.ports)} ${var.app.port} ${issensitive(var.token)} ${var.release}"`),
 	})
-	p := planHere(t, hclspec.Options{Outputs: "outputs.json", Vars: vars("ip=192.0.2.1", `ports=["2", 3]`, "app={}", "token=hunter2")})
-	equal(t, outline(p), []string{"main: 192.0.2.1 [2,3] 80 true"})
+	p := planHere(t, hclspec.Options{Outputs: "outputs.json", Vars: vars("ip=192.0.2.1", `ports=["2", 3]`, "app={}", "token=hunter2", "release=1.10")})
+	equal(t, outline(p), []string{"main: 192.0.2.1 [2,3] 80 true 1.10"})
 }
 
 func TestEscapeAndRemovedBlocks(t *testing.T) {
-	enter(t, files{"state.json": stateOf("t_x.a", "t_x.gone[0]", `module.old["k"].t_x.b`), "main.tf": `
+	enter(t, files{"state.json": stateOf("t_x.a", "t_x.gone[0]", "t_x.kept", `module.old["k"].t_x.b`), "main.tf": `
 resource "t_x" "a" {
   provisioner "local-exec" {
     _ { command = "escaped ${self.id}" }
@@ -102,6 +105,14 @@ removed {
   provisioner "local-exec" {
     when    = destroy
     command = "bye ${self.id} ${count.index}"
+  }
+}
+removed {
+  from = t_x.kept
+  lifecycle { destroy = false }
+  provisioner "local-exec" {
+    when    = destroy
+    command = "never"
   }
 }
 removed {
@@ -117,4 +128,52 @@ removed {
 	got, diags = rerunHere(t, hclspec.Options{Destroy: true}, "t_x.gone", "module.old")
 	wantDiags(t, diags)
 	equal(t, got, []string{`module.old["k"].t_x.b: bye too`, "t_x.gone[0]: bye i 0"})
+	_, diags = rerunHere(t, hclspec.Options{Destroy: true}, "t_x.kept")
+	wantDiags(t, diags, "has destroy = false")
+
+	write(t, "main.prov.hcl", `target "a" { resource = "t_x.gone" }`+echo(`"x"`))
+	wantDiags(t, hclspec.NewLoader(hclspec.Options{}).Validate())
+}
+
+func TestDestroyStepsComeBeforeTheApply(t *testing.T) {
+	enter(t, files{"state.json": stateOf("t_x.a[0]", "t_x.a[1]"), "main.tf": `
+variable "n" { default = 1 }
+resource "t_x" "a" { count = var.n }`, "main.prov.hcl": `
+target "w" {
+  resource = "t_x.a"
+  provisioner "local-exec" {
+    when    = destroy
+    command = "leave ${var.n}"
+  }
+}`})
+	p, diags := hclspec.NewLoader(hclspec.Options{State: "state.json", Destroy: true, Targets: []string{"w[1]"}}).Plan(t.Context())
+	wantDiags(t, diags, "warning: The count of a resource disagrees with state")
+	equal(t, outline(p), []string{"w[1]: leave 1"})
+}
+
+func TestValuesThatAStepDoesNotReach(t *testing.T) {
+	const declarations = `
+variable "port" { type = string }
+variable "names" { type = set(string) }
+variable "untyped" {}
+locals { hosts = { a = { ip = "1", key = file("missing.pem") }, b = var.untyped } }
+`
+	for expr, c := range map[string]struct {
+		want  []string
+		diags []string
+	}{
+		`jsonencode(false ? var.port : 22)`:              {[]string{`t_x.a: "22"`}, nil},
+		`join(",", false ? var.names : ["z", "a", "z"])`: {[]string{"t_x.a: a,z"}, nil},
+		`false ? var.untyped : "text"`:                   {[]string{"t_x.a: text"}, nil},
+		`jsonencode(false ? var.untyped : 22)`:           {[]string{"t_x.a: 22"}, []string{"warning: Type of a branch is not known"}},
+		`local.hosts.a.ip`:                               {[]string{"t_x.a: 1"}, nil},
+		`local.hosts.a.key`:                              {nil, []string{"No value for required variable", "missing.pem"}},
+	} {
+		enter(t, files{"state.json": stateOf("t_x.a"), "main.tf": declarations + `resource "t_x" "a" {` + echo(expr) + "}"})
+		got, diags := rerunHere(t, hclspec.Options{}, "t_x.a")
+		wantDiags(t, diags, c.diags...)
+		equal(t, got, c.want)
+	}
+	write(t, "main.prov.hcl", "provisioner \"local-exec\" {\ncommand = \"x\"\ncapture = \"c\"\n}"+echo(`"${local.hosts[lower("A")].ip} ${captured.c}"`))
+	equal(t, outline(planHere(t, hclspec.Options{})), []string{"main: x", "main: (needs main.c)"})
 }

@@ -83,14 +83,15 @@ func (l *Loader) Plan(ctx context.Context) (*plan.Plan, hcl.Diagnostics) {
 		return nil, l.present(diags)
 	}
 	opts, more := l.options(cfg)
-	if diags = append(diags, more...); more.HasErrors() {
+	diags = append(diags, more...)
+	if more.HasErrors() {
 		return nil, l.present(diags)
 	}
 	makePlan := l.planFromState
 	if l.opts.TFPlan != "" {
 		makePlan = l.planAroundApply
 	}
-	p, more := makePlan(opts)
+	p, more := planWithTypes(opts, makePlan)
 	return l.finish(p, warnIfIdle(cfg, append(diags, more...)))
 }
 
@@ -133,7 +134,7 @@ func (l *Loader) options(cfg *config.Config) (eval.Options, hcl.Diagnostics) {
 	opts := eval.Options{
 		Config: cmp.Or(cfg, config.New()), TerraformRules: cfg == nil,
 		Root: tfmodule.Open(l.sources.Terraform, l.parser), Workspace: l.sources.Workspace(),
-		Parser: l.parser, Tracker: l.tracker, Cwd: l.opts.Cwd, Vars: vars,
+		Parser: l.parser, Tracker: l.tracker, Cwd: l.opts.Cwd, Vars: vars, Tally: &eval.Tally{},
 	}
 	return opts, append(diags, planner.OrderPasted(opts.Config, opts.Root)...)
 }
@@ -156,6 +157,12 @@ func (l *Loader) plannerOptions(cfg *config.Config, destroy bool) planner.Option
 // review looks at the variables, once all that a plan needs has been evaluated.
 func (l *Loader) review(source *eval.Stored) hcl.Diagnostics {
 	diags := source.CheckVariables()
+	if l.opts.Destroy {
+		// Destroy steps come before the apply that takes their hosts away, so the files are ahead of state.
+		for i, d := range diags {
+			diags[i] = diag.AsWarning(d)
+		}
+	}
 	l.rootVariables = nil
 	for _, name := range slices.Sorted(maps.Keys(source.Origins())) {
 		l.rootVariables = append(l.rootVariables, VariableSource{name, source.Origins()[name]})
@@ -164,7 +171,8 @@ func (l *Loader) review(source *eval.Stored) hcl.Diagnostics {
 }
 
 func (l *Loader) finish(p *plan.Plan, diags hcl.Diagnostics) (*plan.Plan, hcl.Diagnostics) {
-	if diags = l.present(diags); diags.HasErrors() {
+	diags = l.present(diags)
+	if diags.HasErrors() {
 		return nil, diags
 	}
 	p.Destroy, p.Secrets = l.opts.Destroy, l.secrets

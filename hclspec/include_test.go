@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"tfprov/hclspec"
+	"tfprov/hclspec/kinds"
 	"tfprov/hclspec/plan"
 )
 
@@ -90,6 +91,60 @@ func TestAnInputIsPartOfAPendingStepsIdentity(t *testing.T) {
 	}
 }
 
+func TestAStepKeepsItsFingerprintInAnInclude(t *testing.T) {
+	const steps = `
+provisioner "local-exec" {
+  name    = "find"
+  command = "x"
+  capture = "disk"
+}
+provisioner "local-exec" {
+  command   = "y"
+  on_change = ["find"]
+}
+provisioner "local-exec" { command = "mkfs ${captured.disk}" }`
+	fingerprinted := func(all files) (parts []string) {
+		enter(t, all)
+		for _, step := range planHere(t, hclspec.Options{}).Targets[0].Instances[0].Steps {
+			if step.Pending != nil {
+				parts = append(parts, step.Pending.Identity)
+				continue
+			}
+			for _, argument := range kinds.Arguments(step.Kind) {
+				if argument.Effects != nil {
+					parts = append(parts, fmt.Sprint(argument.Effects(step)))
+				}
+			}
+		}
+		return parts
+	}
+	equal(t, fingerprinted(files{"main.prov.hcl": include("a", "./base", ""), "base/base.prov.hcl": steps}), fingerprinted(mainFile(steps)))
+}
+
+func TestInputsAtTheEndOfAMergeStandAlone(t *testing.T) {
+	identity := func(motd string) string {
+		enter(t, files{
+			"main.prov.hcl": "provisioner \"local-exec\" {\ncommand = \"x\"\ncapture = \"out\"\n}" +
+				include("a", "./base", `inputs = merge(tomap({ motd = "`+motd+`", token = "overridden" }), { token = captured.out })`),
+			"base/base.prov.hcl": "variable \"motd\" {}\nvariable \"token\" {}" + echo("var.token") + echo("var.motd"),
+		})
+		p := planHere(t, hclspec.Options{})
+		equal(t, outline(p), []string{"main: x", "main: (needs main.out)", "main: " + motd})
+		return p.Targets[0].Instances[0].Steps[1].Pending.Identity
+	}
+	equal(t, identity("one"), identity("two"))
+}
+
+func TestAnIncludeBesideALinkedFolder(t *testing.T) {
+	enter(t, files{
+		"main.prov.hcl": include("a", "./linked", ""), "shared/base/b.prov.hcl": include("b", "../inner", ""), "shared/inner/i.prov.hcl": echo("path.module"),
+	})
+	if err := os.Symlink("shared/base", "linked"); err != nil {
+		t.Skip("this system makes no links:", err)
+	}
+	equal(t, outline(planHere(t, hclspec.Options{})), []string{"main: shared/inner"})
+}
+
 func TestEachInstanceOfAnIncludeHasItsOwnRandomValues(t *testing.T) {
 	enter(t, files{
 		"main.prov.hcl":      "target \"t\" {\ncount = 2" + include("a", "./base", "inputs = { given = uuid() }") + "}",
@@ -139,9 +194,10 @@ provisioner "local-exec" {
 		"includes the next: linked -> linked":                        include("a", "./linked", ""),
 		"Too many includes":                                          include("a", "./wide0", ""),
 		`declares no variable "usr". Did you mean "user"?`:           include("a", "./base", `inputs = { user = "u", usr = "u" }`),
-		`declares no variable "zone". Its variables are: port, user`: include("a", "./base", `inputs = merge({ user = "u" }, { zone = 1 })`),
+		`declares no variable "zone". Its variables are: port, user`: include("a", "./base", `inputs = merge(tomap({ zone = 1 }), { user = "u" })`),
 		`Missing input: The variable "user" at base/base.prov.hcl`:   include("a", "./base", ""),
 		`Add it: inputs = { user = ... }`:                            include("a", "./base", "inputs = merge({})"),
+		"no variable for a key of this sensitive value":              include("a", "./base", `inputs = sensitive({ user = "u", hunter2 = 1 })`),
 		"Invalid value for inputs":                                   include("a", "./base", `inputs = ["u"]`),
 		"include.a.var.port from the include block does not suit":    include("a", "./base", `inputs = { user = "u", port = "ssh" }`),
 		"No such port.":                            include("a", "./base", `inputs = { user = "u", port = 0 }`),

@@ -90,6 +90,11 @@ func fleetOf(header, host string) string {
 	return "target \"t\" {\n" + header + "\nconnection { host = " + host + " }\n" + upAndDown + "}\n"
 }
 
+// localDrain is a target whose steps are local.
+func localDrain(header, command string) string {
+	return "target \"t\" {\n" + header + echo(`"up"`) + "provisioner \"local-exec\" {\nwhen = destroy\ncommand = " + command + "\n}\n}\n"
+}
+
 const upAndDown = `provisioner "remote-exec" { inline = ["up"] }
 provisioner "remote-exec" {
   when   = destroy
@@ -140,7 +145,7 @@ func TestAroundAnApply(t *testing.T) {
 		byOutputs = "t[b]: " + replaced + "; t[c]; t[d]: " + created
 		newHost   = "its host is new, or will be replaced"
 		forgotten = "whose earlier values nothing remembers"
-		stays     = "A host may be replaced without its destroy steps"
+		stays     = "A host may go without its destroy steps"
 	)
 	for name, c := range map[string]struct {
 		plan, source string
@@ -210,7 +215,7 @@ func TestAroundAnApply(t *testing.T) {
 			after: "t[0]: " + replaced + "; t[1]", refusal: "t[2] goes away, but t[1] takes its place",
 		},
 		"keys that come and go on a shared host": {
-			plan: "churn", source: fleetOf("for_each = var.ips", `"h"`), after: "t[b]; t[c]; t[d]", drained: "h",
+			plan: "churn", source: fleetOf("for_each = var.ips", `"h"`), after: "t[b]; t[c]; t[d]", drained: "h", doubt: stays,
 		},
 		"a list that shifts on a shared host": {
 			plan:   "churn",
@@ -237,6 +242,22 @@ func TestAroundAnApply(t *testing.T) {
 			plan: "churn", after: "null_resource.n: it will be replaced", drained: "h",
 			source: `resource "null_resource" "n" {` + "\ntriggers = { ips = join(\",\", var.ip_list) }" + anyHost + upAndDown + "}\n",
 		},
+		"a pasted resource that ignores changes": {
+			plan: "churn", after: "null_resource.n",
+			source: `resource "null_resource" "n" {` + "\ntriggers = { ips = join(\",\", var.ip_list) }\nlifecycle { ignore_changes = all }" + anyHost + upAndDown + "}\n",
+		},
+		"a list that shifts under steps that name the index": {
+			plan: "churn", after: "t[0]; t[1]", refusal: "t[2] goes away and t[0] changes",
+			source: localDrain(`count = length([for ip in var.ip_list : ip if ip != "ip-d"])`, `"${count.index} ${var.ip_list[count.index]}"`),
+		},
+		"a renamed key under local steps": {
+			plan: "growth", after: "t[4]", refusal: `t["3"] goes away, but t["4"] takes its place`,
+			source: localDrain(`for_each = { (length(var.ips)) = var.ips.a }`, `"${each.key} ${each.value}"`),
+		},
+		"every key goes, and no object": {
+			plan: "growth", refusal: "the plan removes nothing", source: localDrain(`for_each = length(var.ips) > 3 ? {} : var.ips`, "each.value"),
+		},
+		"a replaced host under local steps": {plan: "churn", after: "t", doubt: stays, source: localDrain("", "var.ips.b")},
 		"a pasted resource with the same triggers": {
 			plan: "churn", after: "null_resource.n",
 			source: `resource "null_resource" "n" {` + "\ntriggers = { ip = var.ips.c }" + anyHost + upAndDown + "}\n",
@@ -288,6 +309,12 @@ func TestAroundAnApply(t *testing.T) {
 		_, diags := load(t, "churn", true)
 		wantDiags(t, diags, "2: error")
 	})
+	t.Run("a variable that a run will not find, in a count", func(t *testing.T) {
+		write(t, "terraform.tfvars", "")
+		write(t, "main.prov.hcl", "target \"t\" {\ncount = var.apps"+echo(`"x"`)+"}")
+		_, diags := load(t, "growth", false)
+		wantDiags(t, diags, "warning: The plan has another value for a variable")
+	})
 	t.Run("a variable that a run will not find", func(t *testing.T) {
 		write(t, "terraform.tfvars", "")
 		write(t, "main.prov.hcl", echo("var.text"))
@@ -295,4 +322,42 @@ func TestAroundAnApply(t *testing.T) {
 		wantDiags(t, diags, "warning: The plan has another value for a variable")
 		equal(t, outline(p), []string{"main: new"})
 	})
+}
+
+func TestOnlyADestroyPlanDrainsEverything(t *testing.T) {
+	enter(t, files{
+		"main.tf":       "variable \"n\" { default = 1 }\nresource \"terraform_data\" \"w\" { count = var.n }",
+		"main.prov.hcl": localDrain("", `"wipe"`),
+	})
+	terraformHere(t, "apply", "-auto-approve")
+	for flag, want := range map[string][]string{"-var=n=0": nil, "-destroy": {"t: wipe"}} {
+		terraformHere(t, "plan", "-out=tfplan", flag)
+		equal(t, outline(planHere(t, hclspec.Options{TFPlan: "tfplan", Destroy: true, Environ: os.Environ(), Terraform: "terraform"})), want)
+	}
+}
+
+func TestFilesThatWereWrittenWithoutTypes(t *testing.T) {
+	enter(t, files{"main.tf": `
+resource "terraform_data" "s" { input = toset(["ann", "bob"]) }
+resource "random_shuffle" "l" { input = [] }`})
+	terraformHere(t, "init", "-plugin-dir="+tier.Providers(t))
+	terraformHere(t, "apply", "-auto-approve")
+	const differs = "warning: Steps depend on providers' types"
+	for expr, c := range map[string]struct {
+		want  string
+		diags []string
+	}{
+		`join(",", [for k, v in terraform_data.s.output : k])`:        {"ann,bob", []string{differs}},
+		`join(",", [for k, v in toset(terraform_data.s.output) : k])`: {"ann,bob", nil},
+		`random_shuffle.l.input == []`:                                {"false", []string{differs}},
+		`length(random_shuffle.l.input) == 0`:                         {"true", nil},
+		`terraform_data.s.output[0]`:                                  {"ann", []string{"warning: Invalid index"}},
+	} {
+		write(t, "main.prov.hcl", echo(expr))
+		p, diags := hclspec.NewLoader(hclspec.Options{Environ: os.Environ(), Terraform: "terraform"}).Plan(t.Context())
+		wantDiags(t, diags, c.diags...)
+		if p != nil {
+			equal(t, outline(p), []string{"main: " + c.want})
+		}
+	}
 }

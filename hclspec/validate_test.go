@@ -55,6 +55,17 @@ module "far" { source = "example/far/aws" }`})
 	wantMarked(t, source, hclspec.NewLoader(hclspec.Options{}).Validate())
 }
 
+func TestScriptsThatMayNotBeNeeded(t *testing.T) {
+	const step = `provisioner "remote-exec" { script = "gen.sh" }`
+	for _, all := range []files{
+		{"main.prov.hcl": anyHost + step, "main.tf": `resource "local_file" "f" { filename = local.name }`},
+		{"main.prov.hcl": anyHost + "target \"t\" {\ncount = 0\n" + step + "\n}"},
+	} {
+		enter(t, all)
+		wantDiags(t, hclspec.NewLoader(hclspec.Options{}).Validate(), "warning: File not found")
+	}
+}
+
 func TestAConnectionInAnotherFile(t *testing.T) {
 	enter(t, files{"connection.prov.hcl": anyHost, "main.prov.hcl": `provisioner "remote-exec" { inline = ["x"] }`})
 	wantDiags(t, hclspec.NewLoader(hclspec.Options{}).Validate(), "2: warning: Connection serves no step", "1: error: Missing connection")
@@ -74,12 +85,13 @@ func TestOrderOfPastedBlocks(t *testing.T) {
 		"the files tell":     {afterSleep + block("install", ""), sleep + "locals { hop = null_resource.install.id }", "install configure", nil},
 		"through an output":  {"locals { id = var.id }\n" + block("configure", "triggers = { a = local.id }") + block("install", ""), sleep + "locals { hop = null_resource.install.id }\noutput \"id\" { value = time_sleep.wait.id }", "install configure", nil},
 		"they no longer do":  {afterSleep + block("install", ""), sleep, "configure install", []string{lost}},
+		"through a module":   {block("configure", "depends_on = [module.m.url]") + block("install", ""), `module "m" { source = "./m" }`, "configure install", []string{"It needs module.m"}},
 		"written in order":   {block("install", "") + afterSleep, sleep, "install configure", nil},
 		"said outright":      {afterSleep + block("install", "depends_on = [null_resource.configure]"), sleep, "configure install", nil},
 		"both need the same": {afterSleep + block("install", "depends_on = [time_sleep.wait]"), sleep, "configure install", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			enter(t, files{"main.prov.hcl": c.pasted, "main.tf": c.stayed})
+			enter(t, files{"main.prov.hcl": c.pasted, "main.tf": c.stayed, "m/main.tf": `output "url" { value = 1 }`})
 			opts := hclspec.Options{}
 			if strings.Contains(c.pasted, "var.id") {
 				opts.Vars = vars("id=1")

@@ -36,16 +36,28 @@ var everyStep = slices.Concat([]Argument{
 	Argument{Name: "once", Type: Flag, Exemption: "it only says whether a step that has succeeded is skipped"},
 	value("triggers", Anything, func(s *plan.Step) string { return s.Triggers }),
 	Argument{Name: "on_change", Type: Texts, Effects: func(s *plan.Step) []Effect {
-		return append(setting("on_change", s.OnChange != nil), each("on_change", Element, s.OnChange)...)
+		var names []string
+		for _, name := range s.OnChange {
+			names = append(names, asWritten(s, name))
+		}
+		return append(setting("on_change", s.OnChange != nil), each("on_change", Element, names)...)
 	}},
 ))
+
+// asWritten takes its includes off a name, so that a step can move into one and stay the same.
+func asWritten(s *plan.Step, name string) string {
+	if len(s.Includes) == 0 {
+		return name
+	}
+	return strings.TrimPrefix(name, s.Includes[len(s.Includes)-1]+".")
+}
 
 var capturing = notInApply("Terraform takes no value back from a provisioner, so no later step could read it",
 	value("capture", Text, func(s *plan.Step) string {
 		if s.Capture == nil {
 			return ""
 		}
-		return s.Capture.Name
+		return asWritten(s, s.Capture.Name)
 	}),
 	Argument{Name: "capture_sensitive", Type: Flag, Exemption: onlyDisplay},
 	Argument{Name: "capture_rerun", Type: Flag, Exemption: "it only says whether a skipped step may be repeated"},

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
 	"tfprov/hclspec/internal/diag"
@@ -30,9 +31,9 @@ type Include struct {
 	Config *Config
 	// Enabled may be nil.
 	Enabled *hcl.Attribute
-	// Inputs is nil if there are none, or if each is written out and so in Written.
-	Inputs  hcl.Expression
+	// Written holds the inputs that are written out one by one. Inputs gives any others, or is nil.
 	Written map[string]hcl.Expression
+	Inputs  hcl.Expression
 	// End is the number of the target's provisioners up to and with its own.
 	End int
 
@@ -61,12 +62,12 @@ func (i *Include) MayBeDisabled() bool {
 	return i != nil && (i.Enabled != nil || i.Parent.MayBeDisabled())
 }
 
-// Input returns the expression that gives a variable, or all of them, or nil.
+// Input returns the expression that gives a variable, perhaps among others, or nil.
 func (i *Include) Input(name string) hcl.Expression {
-	if i.Inputs != nil {
-		return i.Inputs
+	if expr := i.Written[name]; expr != nil {
+		return expr
 	}
-	return i.Written[name]
+	return i.Inputs
 }
 
 // expressions are evaluated in the caller's scope.
@@ -74,10 +75,11 @@ func (i *Include) expressions() (all []hcl.Expression) {
 	if i.Enabled != nil {
 		all = append(all, i.Enabled.Expr)
 	}
-	for _, name := range slices.Sorted(maps.Keys(i.Config.Variables)) {
-		if expr := i.Input(name); expr != nil {
-			all = append(all, expr)
-		}
+	if i.Inputs != nil {
+		all = append(all, i.Inputs)
+	}
+	for _, name := range slices.Sorted(maps.Keys(i.Written)) {
+		all = append(all, i.Written[name])
 	}
 	return all
 }
@@ -127,7 +129,7 @@ func (i *Include) read(source hcl.Expression) ([]*hcl.File, hcl.Diagnostics) {
 	}
 	dir := filepath.Clean(value.AsString())
 	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(filepath.Dir(at.Filename), dir)
+		dir = filepath.Join(realFolderOf(at.Filename, dir), dir)
 	}
 	info, err := os.Stat(dir)
 	switch {
@@ -147,6 +149,15 @@ func (i *Include) read(source hcl.Expression) ([]*hcl.File, hcl.Diagnostics) {
 		return nil, diag.Error(at, "Nothing to include", "There is no *%s file in %s.", Suffix, dir)
 	}
 	return files, diags
+}
+
+// realFolderOf returns the folder of a file, with its links followed if a path leads up from there.
+func realFolderOf(file, path string) string {
+	folder, err := filepath.EvalSymlinks(filepath.Dir(file))
+	if err != nil || filepath.IsLocal(path) {
+		return filepath.Dir(file)
+	}
+	return folder
 }
 
 // checkCycle refuses a folder in which this include stands, or one around it.
@@ -187,31 +198,52 @@ func (c *Config) addIncludedFile(t *Target, body hcl.Body) hcl.Diagnostics {
 
 // decodeInputs takes the inputs apart if it can, so that each is evaluated only as often as it must be.
 func (i *Include) decodeInputs(attr *hcl.Attribute) (diags hcl.Diagnostics) {
-	i.Written = map[string]hcl.Expression{}
 	var items []hcl.KeyValuePair
 	if attr != nil {
-		var computed hcl.Diagnostics
-		items, computed = hcl.ExprMap(attr.Expr)
-		hasComputedKey := slices.ContainsFunc(items, func(item hcl.KeyValuePair) bool {
-			_, ok := constantString(item.Key)
-			return !ok
-		})
-		if computed.HasErrors() || hasComputedKey {
-			i.Inputs = attr.Expr
-			return nil
-		}
+		items, i.Inputs = splitInputs(attr.Expr)
 	}
+	i.Written = map[string]hcl.Expression{}
 	for _, item := range items {
 		name, _ := constantString(item.Key)
 		i.Written[name] = item.Value
 		diags = append(diags, i.CheckInput(name, item.Key.Range())...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(i.Config.Variables)) {
-		if i.Written[name] == nil && i.Config.Variables[name].Default == cty.NilVal {
+		if i.Input(name) == nil && i.Config.Variables[name].Default == cty.NilVal {
 			diags = append(diags, i.MissingInput(name)...)
 		}
 	}
 	return diags
+}
+
+// splitInputs returns the items of an object with constant keys, or of such objects
+// at the end of a merge, and an expression for the rest, or nil.
+func splitInputs(expr hcl.Expression) (items []hcl.KeyValuePair, rest hcl.Expression) {
+	items, computed := hcl.ExprMap(expr)
+	hasComputedKey := slices.ContainsFunc(items, func(item hcl.KeyValuePair) bool {
+		_, ok := constantString(item.Key)
+		return !ok
+	})
+	if !computed.HasErrors() && !hasComputedKey {
+		return items, nil
+	}
+	merge, ok := expr.(*hclsyntax.FunctionCallExpr)
+	if !ok || merge.Name != "merge" || merge.ExpandFinal || len(merge.Args) < 2 {
+		return nil, expr
+	}
+	last := len(merge.Args) - 1
+	items, rest = splitInputs(merge.Args[last])
+	if rest != nil {
+		return nil, expr
+	}
+	var others hcl.Expression = merge.Args[0]
+	if last > 1 {
+		shorter := *merge
+		shorter.Args, shorter.CloseParenRange = merge.Args[:last], merge.Args[last-1].Range()
+		others = &shorter
+	}
+	earlier, rest := splitInputs(others)
+	return append(earlier, items...), rest
 }
 
 // CheckInput refuses an input that the folder has no variable for.

@@ -29,6 +29,9 @@ type Target struct {
 	Provisioners []*Provisioner
 	Includes     []*Include
 
+	// IgnoresChanges is set for a resource block with ignore_changes.
+	IgnoresChanges bool
+
 	// connections are the blocks that make up Connection. Some may be nil.
 	connections []*Connection
 	// added are the dependencies that are not written here.
@@ -81,6 +84,10 @@ func (c *Config) addTargetBlock(block *hcl.Block, shared *Connection) hcl.Diagno
 	for _, inner := range content.Blocks {
 		if inner.Type == "provisioner" || inner.Type == "dynamic" || inner.Type == "include" {
 			diags = append(diags, c.addStep(t, inner)...)
+		}
+		if inner.Type == "lifecycle" {
+			settings, _, _ := inner.Body.PartialContent(schema.Body([]string{"ignore_changes"}))
+			t.IgnoresChanges = len(settings.Attributes) > 0
 		}
 	}
 	return diags

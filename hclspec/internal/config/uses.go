@@ -3,11 +3,11 @@ package config
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"tfprov/hclspec/internal/exprs"
 	"tfprov/hclspec/internal/refs"
 )
 
@@ -50,7 +50,7 @@ func (c *Config) Uses(expr hcl.Expression) *Uses {
 	if uses := c.uses[expr]; uses != nil {
 		return uses
 	}
-	uses := &Uses{Instance: mayBeImpure(native)}
+	uses := &Uses{Instance: exprs.MayBeImpure(native)}
 	c.uses[expr] = uses // A cycle ends here, and evaluation reports it.
 
 	for _, ref := range refs.In(expr) {
@@ -81,17 +81,6 @@ func (c *Config) NameUses(root, name string) *Uses {
 		return c.include.caller.Uses(c.include.Input(name))
 	}
 	return &Uses{}
-}
-
-// mayBeImpure counts templates, which can call any function.
-func mayBeImpure(expr hclsyntax.Expression) (found bool) {
-	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
-		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
-			found = found || slices.Contains([]string{"bcrypt", "timestamp", "uuid", "templatefile", "templatestring"}, strings.TrimPrefix(call.Name, "core::"))
-		}
-		return nil
-	})
-	return found
 }
 
 func (u *Uses) include(other *Uses) {
@@ -140,14 +129,14 @@ func capturedAt(path refs.Path, at hcl.Range) Captured {
 // VariableNames returns the variables that are declared or referred to.
 func (c *Config) VariableNames() []string {
 	names := slices.Collect(maps.Keys(c.Variables))
-	exprs := expressionsOf(c.Locals)
+	all := expressionsOf(c.Locals)
 	for _, t := range c.Targets {
-		exprs = slices.Concat(exprs, t.Expressions(false), t.Expressions(true))
+		all = slices.Concat(all, t.Expressions(false), t.Expressions(true))
 	}
 	for _, conn := range c.Connections {
-		exprs = append(exprs, expressionsOf(conn.Args)...)
+		all = append(all, expressionsOf(conn.Args)...)
 	}
-	for _, expr := range exprs {
+	for _, expr := range all {
 		for _, ref := range expr.Variables() {
 			if name, ok := refs.NameAt(ref, 1); ok && ref.RootName() == "var" {
 				names = append(names, name)

@@ -25,6 +25,13 @@ func Warning(at hcl.Range, summary, format string, args ...any) hcl.Diagnostics 
 	return diags
 }
 
+// AsWarning returns a copy of d that stops nothing.
+func AsWarning(d *hcl.Diagnostic) *hcl.Diagnostic {
+	warning := *d
+	warning.Severity = hcl.DiagWarning
+	return &warning
+}
+
 // A Kind tells the errors apart that a decision depends on.
 type Kind int
 

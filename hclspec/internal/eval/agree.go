@@ -62,7 +62,7 @@ func keyAs(kind inputs.KeyKind, key inputs.Key) inputs.Key {
 // differences returns the instances of a repeated block that only state has, and
 // those that only the files ask for.
 func (m *terraformModule) differences(d *tfmodule.Declaration) (surplus, lacking []inputs.Key) {
-	if d.Repeater() == nil {
+	if d.Repeater() == nil || m.files.IsVolatile(d) {
 		return nil, nil
 	}
 	asked, all := m.keys(d, d.Range)
@@ -88,6 +88,9 @@ func without(keys, others []inputs.Key) []inputs.Key {
 // asksForObjects reports whether an apply would have left a trace of the module in state.
 func (m *terraformModule) asksForObjects() bool {
 	for _, d := range m.files.Repeatable() {
+		if m.files.IsVolatile(d) {
+			continue
+		}
 		keys, _ := m.keys(d, d.Range)
 		for _, key := range keys {
 			if d.Kind() == tfmodule.Resource || m.called(d, key).asksForObjects() {

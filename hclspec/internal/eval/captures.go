@@ -61,35 +61,3 @@ func (s *Scope) reword(d *hcl.Diagnostic, uses *config.Uses) *hcl.Diagnostic {
 	}
 	return d
 }
-
-// Sketch evaluates an expression as far as it can: the unknown parts of its
-// strings read as gap.
-func (s *Scope) Sketch(expr hcl.Expression, gap string) cty.Value {
-	return s.context(expr).sketch(expr, gap)
-}
-
-func (c *context) sketch(expr hcl.Expression, gap string) cty.Value {
-	value, _ := c.value(expr)
-	if value.IsWhollyKnown() {
-		return value
-	}
-	switch expr := expr.(type) {
-	case *hclsyntax.TupleConsExpr:
-		elements := make([]cty.Value, len(expr.Exprs))
-		for i, element := range expr.Exprs {
-			elements[i] = c.sketch(element, gap)
-		}
-		return cty.TupleVal(elements)
-	case *hclsyntax.TemplateExpr:
-		filled := &hclsyntax.TemplateExpr{}
-		for _, part := range expr.Parts {
-			text := c.sketch(part, gap)
-			if !text.IsWhollyKnown() {
-				text = cty.StringVal(gap)
-			}
-			filled.Parts = append(filled.Parts, &hclsyntax.LiteralValueExpr{Val: text})
-		}
-		value, _ = filled.Value(c.EvalContext)
-	}
-	return value
-}

@@ -26,18 +26,21 @@ func (s *Scope) context(expr hcl.Expression) *context {
 	c := &context{EvalContext: e.functions.NewChild(), scope: s, expr: expr}
 	needs := e.analyse(expr)
 	var names tree
+	results := map[*use]result{}
 	for _, u := range needs.uses {
 		if value, ok := s.bound[u.root()]; ok {
 			names.set(u.names[:1], value)
 			continue
 		}
-		r := s.module.heed(s.resolve(u)).reaching(u.paths...)
-		names.set(u.names, r.value)
-		c.found = c.found.with(r)
+		results[u] = s.module.withhold(s.resolve(u))
+		names.set(u.names, results[u].value)
 	}
 	c.Variables, c.Functions = names.values(), map[string]function.Function{}
 	for _, name := range needs.providerCalls {
 		c.Functions[name] = e.functionOptions.Watch(name, c.providerFunction(name))
+	}
+	for _, u := range needs.uses {
+		c.found = c.found.with(results[u].reaching(c.key, u.paths...))
 	}
 	return c
 }
@@ -67,7 +70,23 @@ func (c *context) evaluate() result {
 		return failed(diags).with(c.found)
 	}
 	value, diags := c.value(c.expr)
-	return result{value: value, diags: c.scope.explain(c.expr, diags)}.with(c.found).reaching(nil)
+	r := result{value: value, diags: c.scope.explain(c.expr, diags)}
+	if r.failed() && c.scope.module.terraform != nil {
+		r = r.withholding()
+		if rest := c.withoutFailures(c.expr); !rest.IsWhollyKnown() {
+			r.value = rest
+		}
+	}
+	return r.with(c.found).reaching(c.key, nil)
+}
+
+// key evaluates the key of a step into a value. It is unknown if it fails.
+func (c *context) key(expr hcl.Expression) cty.Value {
+	value, diags := c.value(expr)
+	if diags.HasErrors() {
+		return cty.DynamicVal
+	}
+	return value
 }
 
 // value evaluates the context's expression, or a part of it.
@@ -78,8 +97,10 @@ func (c *context) value(expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
 		Memo:       &c.scope.module.memo,
 		Varies:     c.varies,
 		Untyped:    c.isUntyped,
-		Effects:    func() int { return e.impureCalls + e.Tracker.Effects() },
+		Effects:    func() int { return e.Tally.Impure + e.Tracker.Effects() },
 		ShareFiles: !c.scope.Resolving() && e.reads == nil,
+
+		WarnOfUntypedBranches: len(c.found.withheld) > 0,
 	}.Evaluate(expr, c.EvalContext)
 }
 

@@ -38,6 +38,17 @@ type Options struct {
 	// TerraformRules is for blocks from .tf files, which must mean what they do in
 	// an apply. It keeps TFPROV_VAR_ from the root module's variables.
 	TerraformRules bool
+	// WithoutTypes leaves objects as their JSON has them, but for what is sensitive.
+	WithoutTypes bool
+	Tally        *Tally
+}
+
+// Tally counts what evaluators have met.
+type Tally struct {
+	// Retyped counts the objects that a schema gave other types than their JSON has.
+	Retyped int
+	// Impure counts the calls of functions that give another answer each time.
+	Impure int
 }
 
 // Captures holds the values that steps have captured.
@@ -61,8 +72,7 @@ type Evaluator struct {
 	// stack is the named values being computed, outermost first.
 	stack []*cell
 	// evaluating is the context in which functions are being called.
-	evaluating  *context
-	impureCalls int
+	evaluating *context
 	// reads gathers what functions read from files, while an identity is made.
 	reads *strings.Builder
 }
@@ -73,7 +83,7 @@ func New(opts Options, source Source) *Evaluator {
 	e.functionOptions = funcs.Options{
 		OnSensitive: opts.Tracker.Call,
 		OnRead:      e.noteRead,
-		OnImpure:    func() { e.impureCalls++ },
+		OnImpure:    func() { opts.Tally.Impure++ },
 		Provided:    func(name string) (function.Function, bool) { return e.evaluating.providerFunction(name), true },
 	}
 	e.functions = &hcl.EvalContext{Functions: funcs.Table(e.functionOptions)}

@@ -50,7 +50,7 @@ func serve(sources *inputs.Sources, vars ...inputs.Assignment) *Stored {
 	source, parser := FromState(sources), &textfile.Parser{}
 	New(Options{
 		Config: config.New(), Root: tfmodule.Open(sources.Terraform, parser),
-		Parser: parser, Tracker: sensitive.NewTracker(&secret.Set{}), Workspace: sources.Workspace(), Vars: vars,
+		Parser: parser, Tracker: sensitive.NewTracker(&secret.Set{}), Workspace: sources.Workspace(), Vars: vars, Tally: &Tally{},
 	}, source)
 	return source
 }

@@ -60,7 +60,7 @@ func (s *Scope) input(v *config.Variable) (g given) {
 	return g.orDefault(v, func() hcl.Diagnostics { return include.MissingInput(v.Name) })
 }
 
-// inputs returns them as one value, or cty.NilVal if they are written out one by one.
+// inputs returns those that are not written out, or cty.NilVal if all are written out one by one.
 func (s *Scope) inputs() result {
 	m, expr := s.module, s.module.include.Inputs
 	if expr == nil {
@@ -79,7 +79,11 @@ func (s *Scope) inputs() result {
 			return failed(diag.Error(expr.Range(), "Invalid value for inputs", `It must be an object, such as { user = "ops" }.`))
 		}
 		for name := range all.Elements() {
-			r = r.with(result{diags: m.include.CheckInput(name.AsString(), expr.Range())})
+			diags := m.include.CheckInput(name.AsString(), expr.Range())
+			if diags.HasErrors() && r.value.IsMarked() {
+				diags = diag.Error(expr.Range(), "Unknown input", "The folder of include %q declares no variable for a key of this sensitive value.", m.include.Name)
+			}
+			r = r.with(result{diags: diags})
 		}
 		return r
 	})

@@ -9,6 +9,7 @@ import (
 
 	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/diag"
+	"tfprov/hclspec/internal/exprs"
 	"tfprov/hclspec/internal/funcs"
 	"tfprov/hclspec/internal/sensitive"
 )
@@ -97,7 +98,7 @@ func (e *Evaluator) replaying(in cellName, lasting *memory) map[string]function.
 		lasting.impure = map[impureCall]cty.Value{}
 	}
 	table, calls := map[string]function.Function{}, map[string]int{}
-	for _, name := range []string{"bcrypt", "timestamp", "uuid"} {
+	for _, name := range exprs.ImpureFunctions {
 		table[name] = funcs.Around(e.functions.Functions[name], func(args []cty.Value) (cty.Value, error) {
 			call := name + sensitive.Reveal(cty.TupleVal(args))
 			key := impureCall{in, call, calls[call]}

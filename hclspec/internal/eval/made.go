@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"tfprov/hclspec/internal/exprs"
 	"tfprov/hclspec/internal/inputs"
 	"tfprov/hclspec/internal/tfmodule"
 )
@@ -52,7 +52,7 @@ func MadeBy(address string) string {
 // hintOfMaker adds to the error of a function that did not find a file which Terraform makes.
 func (e *Evaluator) hintOfMaker(d *hcl.Diagnostic) *hcl.Diagnostic {
 	call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](d)
-	if !ok || !strings.Contains(call.CalledFunctionName(), "file") || d.Expression == nil {
+	if !ok || !exprs.ReadsFiles(call.CalledFunctionName()) || d.Expression == nil {
 		return d
 	}
 	arg := d.Expression

@@ -38,9 +38,9 @@ func (m *module) qualified(name string) string {
 	return m.address + "." + name
 }
 
-// heed withholds the errors in a Terraform module. Terraform has evaluated it, so
-// they are of what tfprov lacks, and a step may do without that.
-func (m *module) heed(r result) result {
+// withhold withholds the errors in a Terraform module. Most are of a value that only
+// Terraform has, and a step may do without that.
+func (m *module) withhold(r result) result {
 	if m.terraform != nil {
 		return r.withholding()
 	}
@@ -89,7 +89,7 @@ func (m *module) remember(home *memory, name string, at hcl.Range, compute func(
 	}
 	home.cells[c.cellName] = c
 	e.stack = append(e.stack, c)
-	c.result = m.heed(compute())
+	c.result = m.withhold(compute())
 	c.done = true
 	e.stack = e.stack[:len(e.stack)-1]
 	return c.result

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -89,27 +90,41 @@ func (s *Stored) undeclared(u *use) result {
 }
 
 // inPlaceOfOutput returns an explicit value for an output that hides a root variable.
-// It takes the output's type, or if that cannot be read the variable's, should it fit.
 func (s *Stored) inPlaceOfOutput(u *use) result {
 	return s.evaluator.files.once("the value for output."+u.name(), u.at, func() result {
-		a, _ := s.explicit(u.name())
-		v := &config.Variable{Name: u.name()}
-		if hidden, diags := s.root.typed(tfmodule.Variable, v.Name, u.at); !diags.HasErrors() {
-			g := assigned(a, hidden.Type)
-			if converted, err := hidden.Convert(g.value); err == nil && !g.failed() {
-				v.Type = converted.Type()
-			}
-			v.Sensitive = hidden.Sensitive
-		}
+		hidden, _ := s.root.typed(tfmodule.Variable, u.name(), u.at)
+		hidden = cmp.Or(hidden, &config.Variable{})
 		outputs, _ := s.outputs()
-		if value, ok := outputs[v.Name]; ok {
-			v.Type, v.Sensitive = value.Type(), v.Sensitive || funcs.IsSensitive(value)
-		}
-		if v.Type.IsTupleType() || v.Type.IsObjectType() {
-			v.Type = cty.DynamicPseudoType // Its length and keys are no part of what is meant.
+		output, known := outputs[u.name()]
+		v := &config.Variable{Name: u.name(), Nullable: true, Sensitive: hidden.Sensitive || known && funcs.IsSensitive(output)}
+		a, _ := s.explicit(v.Name)
+		for _, ty := range typesToTry(output.Type(), hidden.Type) {
+			g := assigned(a, ty)
+			if _, err := funcs.Convert(g.value, ty, nil); err == nil && !g.failed() {
+				v.Type = ty
+				break
+			}
 		}
 		return s.evaluator.files.accept(v, s.input(v))
 	})
+}
+
+// typesToTry returns the types that such a value may have, if it fits. Either given type may be cty.NilType.
+// For an output that is a single value, text stays as it is unless the variable has that type too.
+func typesToTry(output, variable cty.Type) (types []cty.Type) {
+	switch {
+	case output == cty.NilType:
+	case output.IsCollectionType():
+		types = append(types, output)
+	case !output.IsPrimitiveType():
+		types = append(types, cty.DynamicPseudoType) // A tuple's length is no part of what is meant.
+	case variable == cty.NilType || !output.Equals(variable):
+		return nil
+	}
+	if variable != cty.NilType {
+		types = append(types, variable)
+	}
+	return types
 }
 
 // rootInput finds the value of a root module's variable that ranks highest.

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -85,7 +86,27 @@ func (s *Stored) object(object *inputs.Instance, attributes []string, at hcl.Ran
 		return failed(diag.Error(at, "Cannot read a provider's schema", "This cannot be evaluated: %s.", err)).withholding()
 	}
 	s.evaluator.Tracker.Add(value)
+	if s.evaluator.WithoutTypes {
+		value = withoutTypes(value, object.Value())
+	} else if !value.Type().Equals(object.Value().Type()) {
+		s.evaluator.Tally.Retyped++
+	}
 	return result{value: s.asSeen(object, value)}
+}
+
+// withoutTypes returns an object as it is stored, but for the attributes that are sensitive once it is typed.
+func withoutTypes(typed, stored cty.Value) cty.Value {
+	if typed.IsMarked() || stored.IsMarked() || !typed.IsKnown() || !typed.ContainsMarked() {
+		return stored.WithSameMarks(typed)
+	}
+	attributes := map[string]cty.Value{}
+	maps.Copy(attributes, stored.AsValueMap())
+	for name, attribute := range typed.AsValueMap() {
+		if attribute.ContainsMarked() {
+			attributes[name] = attribute
+		}
+	}
+	return cty.ObjectVal(attributes)
 }
 
 // Instance is an instance of a resource in state, or of a module block.

@@ -49,23 +49,23 @@ func (r result) withholding() result {
 }
 
 // reaching drops what is withheld if the paths into the value meet nothing unknown.
-func (r result) reaching(paths ...refs.Path) result {
-	meetsUnknown := func(path refs.Path) bool { return !follow(r.value, path).IsWhollyKnown() }
+func (r result) reaching(key func(hcl.Expression) cty.Value, paths ...refs.Path) result {
+	meetsUnknown := func(path refs.Path) bool { return !follow(r.value, path, key).IsWhollyKnown() }
 	if len(r.withheld) > 0 && !slices.ContainsFunc(paths, meetsUnknown) {
 		r.withheld = nil
 	}
 	return r
 }
 
-// follow goes into a value as far as a path's keys are constants.
-func follow(value cty.Value, path refs.Path) cty.Value {
+// follow goes into a value as far as a path's keys can be evaluated.
+func follow(value cty.Value, path refs.Path, key func(hcl.Expression) cty.Value) cty.Value {
 	for _, step := range path {
 		if step.Key == nil {
 			break
 		}
-		key, computed := step.Key.Value(nil)
-		part, absent := hcl.Index(value, key, nil)
-		if computed.HasErrors() || absent.HasErrors() {
+		index := key(step.Key)
+		part, absent := hcl.Index(value, index, nil)
+		if !index.IsKnown() || absent.HasErrors() {
 			break
 		}
 		value = part

@@ -175,6 +175,8 @@ func (s *Stored) choose(a inputs.Address, chosen map[*inputs.Instance]bool) hcl.
 	case s.root.files.IsEmpty():
 		return diag.Error(hcl.Range{}, "No Terraform configuration",
 			"The provisioners of %s are in .tf files, and the working directory has none. Name their folder with -chdir.", a)
+	case a.Resource != "" && s.root.files.Removal(a) != nil:
+		return diag.Error(hcl.Range{}, "No provisioners", "The removed block of %s has no provisioners, or has destroy = false, under which Terraform runs none.", a)
 	case a.Resource != "":
 		if d, diags := s.root.at(a.Module).files.Find(tfmodule.Resource, a.Resource, hcl.Range{}); d == nil {
 			return diags

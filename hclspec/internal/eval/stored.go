@@ -107,7 +107,7 @@ func (s *Stored) terraformName(u *use) result {
 	return s.root.value(s.root.scope(), u)
 }
 
-func (s *Stored) hasSchemas() bool { return s.sources.HasSchemas() }
+func (s *Stored) hasSchemas() bool { return !s.evaluator.WithoutTypes && s.sources.HasSchemas() }
 
 func (s *Stored) function(provider, name string) (function.Function, error) {
 	return s.sources.ProviderFunction(provider, name)

@@ -33,6 +33,7 @@ func (k *Unknowns) Instances(address string, at hcl.Range) ([]*Instance, bool, h
 	}
 	switch m, declared := k.evaluator.Root.At(a.Module); {
 	case m.Dir() == "": // It has yet to be installed.
+	case k.evaluator.Root.Removal(a) != nil:
 	case !declared:
 		_, diags = m.Find(tfmodule.Call, a.Module[m.Depth()].Name, at)
 	default:

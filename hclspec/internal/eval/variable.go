@@ -62,6 +62,8 @@ func (s *Scope) variable(v *config.Variable, at hcl.Range, input func(*config.Va
 
 // accept gives a value the type and the sensitivity of its variable.
 func (m *module) accept(v *config.Variable, g given) result {
+	// A value that is withheld still takes the type, which decides that of a conditional.
+	g.result = m.withhold(g.result)
 	if g.failed() {
 		return failed(g.diags)
 	}

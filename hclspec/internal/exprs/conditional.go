@@ -4,6 +4,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"tfprov/hclspec/internal/diag"
 )
 
 // A choice is a conditional whose branches instances share, though its condition
@@ -22,10 +24,33 @@ func (e *evaluation) conditional(original *hclsyntax.ConditionalExpr) hclsyntax.
 	first := len(e.reads)
 	e.each(&c.syntax.TrueResult, &c.syntax.FalseResult)
 	c.branches = e.needsOf(e.reads[first:])
+	if e.WarnOfUntypedBranches {
+		return &custom{&c.syntax, c.warningValue}
+	}
 	if e.Memo == nil || c.branches.unshared || !c.branches.readsFixed {
 		return &c.syntax
 	}
 	return &custom{&c.syntax, c.value}
+}
+
+// warningValue warns if the type of the branch not taken, which decides that of the result, is unknown.
+func (c *choice) warningValue(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	syntax := c.syntax
+	var untyped hclsyntax.Expression
+	for _, branch := range []*hclsyntax.Expression{&syntax.TrueResult, &syntax.FalseResult} {
+		value, diags := (*branch).Value(ctx)
+		if !value.IsKnown() && value.Type() == cty.DynamicPseudoType && !diags.HasErrors() {
+			untyped = *branch
+		}
+		*branch = settled(*branch, value, diags)
+	}
+	value, diags := syntax.Value(ctx)
+	if untyped != nil && value.IsKnown() && !value.IsNull() && value.Type() != cty.String {
+		diags = append(diags, diag.Warning(untyped.Range(), "Type of a branch is not known",
+			"This is not taken, and tfprov lacks its value. Terraform converts the other branch to a type that suits both, "+
+				"so the result may have been another. Supply the value, or give its variable a type.")...)
+	}
+	return value, diags
 }
 
 func (c *choice) value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {

@@ -99,7 +99,7 @@ func (e *evaluation) noteElement(depth int) {
 }
 
 func (e *evaluation) noteCall(name string) {
-	if IsImpure(name) || readsFiles(name) && !e.ShareFiles {
+	if IsImpure(name) || ReadsFiles(name) && !e.ShareFiles {
 		e.reads = append(e.reads, read{kind: unrepeatable})
 	}
 }

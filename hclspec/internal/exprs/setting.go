@@ -16,6 +16,8 @@ type Setting struct {
 	Varies func(hcl.Traversal) bool
 	// Untyped, if set, reports whether a reference reads a state that has no schemas.
 	Untyped func(hcl.Traversal) bool
+	// WarnOfUntypedBranches is for a context whose unknown values will never be known.
+	WarnOfUntypedBranches bool
 	// Effects, if set, counts what functions have done that they must do again at
 	// each call. A part of an expression during which it rises is not remembered.
 	Effects func() int

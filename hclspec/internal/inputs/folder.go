@@ -13,8 +13,11 @@ import (
 	"tfprov/hclspec/internal/textfile"
 )
 
-// ReadsTofuFiles reports whether .tofu files count, as they do for all but Terraform.
-func (t *Terraform) ReadsTofuFiles() bool { return t.reader(t.choice()) != terraform }
+// ReadsTofuFiles reports whether .tofu files count, as they do unless the program is known
+// to be Terraform. Where that is only a guess, a module's .tofu file is the better sign.
+func (t *Terraform) ReadsTofuFiles() bool {
+	return t.choice().guessed || t.reader(t.choice()) != terraform
+}
 
 // reader returns the tool that reads the root module when a program is called.
 func (t *Terraform) reader(program choice) tool {

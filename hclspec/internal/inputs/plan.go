@@ -37,7 +37,7 @@ type Plan struct {
 	// Variables are the root module's, as the plan was given them, not yet converted.
 	// An ephemeral one has its default here, whatever it was given.
 	Variables map[string]cty.Value
-	// RemovesAll is set if the apply leaves no resource and no output, as under -destroy.
+	// RemovesAll is set for a plan under -destroy that leaves no resource and no output.
 	RemovesAll bool
 
 	// written holds the absolute paths of the local files that the apply writes or removes.
@@ -47,11 +47,31 @@ type Plan struct {
 // Writes reports whether the apply writes or removes a file, or one within a folder,
 // through a local_file or a local_sensitive_file. What is there now says nothing of it then.
 func (p *Plan) Writes(path string) bool {
-	path, err := filepath.Abs(path)
-	return err == nil && slices.ContainsFunc(p.written, func(file string) bool {
+	if len(p.written) == 0 {
+		return false
+	}
+	path = realPath(path)
+	return slices.ContainsFunc(p.written, func(file string) bool {
 		within, err := filepath.Rel(path, file)
 		return err == nil && filepath.IsLocal(within)
 	})
+}
+
+// realPath returns an absolute path with the links followed in as much of it as exists.
+func realPath(path string) string {
+	path, _ = filepath.Abs(path) // Without a working directory, nothing is read either.
+	if followed, err := filepath.EvalSymlinks(path); err == nil {
+		return followed
+	}
+	if folder := filepath.Dir(path); folder != path && filepath.IsAbs(path) {
+		return filepath.Join(realPath(folder), filepath.Base(path))
+	}
+	return path
+}
+
+// Has reports whether one side of a plan has an object with one of the fates.
+func (s *State) Has(fates ...Fate) bool {
+	return slices.ContainsFunc(fates, func(fate Fate) bool { return s.fates[fate] })
 }
 
 type planReading struct {

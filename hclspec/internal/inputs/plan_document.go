@@ -73,6 +73,7 @@ type objectChange struct {
 	objectName
 	PreviousAddress string `json:"previous_address"`
 	Deposed         string
+	Reason          string `json:"action_reason"`
 	Change          change
 }
 

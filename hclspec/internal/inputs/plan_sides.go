@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
@@ -51,10 +50,11 @@ func (s *Sources) sides(doc *planDocument, present *State) (plan *Plan, err erro
 		plan.Before.put(address, before)
 		plan.After.put(address, after)
 		for _, name := range object.writtenFiles() {
-			path, _ := filepath.Abs(s.Path(name)) // without a working directory, nothing is read either
-			plan.written = append(plan.written, path)
+			plan.written = append(plan.written, realPath(s.Path(name)))
 		}
 		removes = removes || object.does("delete")
+		// Only under -destroy does a plan give no reason for deleting.
+		keeps = keeps || object.does("delete") && object.change.Reason != ""
 		keeps = keeps || after != nil && !object.isData()
 	}
 	plan.RemovesAll = removes && !keeps
@@ -62,6 +62,7 @@ func (s *Sources) sides(doc *planDocument, present *State) (plan *Plan, err erro
 	for _, state := range []*State{plan.Before, plan.After} {
 		state.sort()
 		state.inheritMarks()
+		state.noteFates()
 		s.useSchemas(state)
 	}
 	return plan, nil
@@ -217,4 +218,13 @@ func readMirror(raw json.RawMessage) *mask {
 	var decoded any
 	_ = json.Unmarshal(raw, &decoded) // the field may be absent
 	return mirrorMask(decoded)
+}
+
+func (s *State) noteFates() {
+	s.fates = map[Fate]bool{}
+	for _, r := range s.Resources {
+		for _, instance := range r.Instances {
+			s.fates[instance.Fate] = true
+		}
+	}
 }

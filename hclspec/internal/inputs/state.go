@@ -25,6 +25,8 @@ type State struct {
 	Resources []*Resource
 
 	byAddress map[string]*Resource
+	// fates are those of the objects, on one side of a plan.
+	fates map[Fate]bool
 	// version is nil unless the document is a state file.
 	version *stateVersion
 	// name says in a message where the document came from.

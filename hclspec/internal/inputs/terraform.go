@@ -121,8 +121,8 @@ func (t *Terraform) Run(ctx context.Context, args ...string) ([]byte, error) {
 		t.warnOfSubstitution()
 	case chosen.substitution != "":
 		err = fmt.Errorf("%s: %w", chosen.substitution, err)
-	case chosen.guessed && chosen.tool == terraform && refusedWith(err, `\bon \S.* line \d`):
-		// A folder without providers has no lock file, so only its language shows whose it is.
+	case chosen.guessed && chosen.tool == terraform && refusedWith(err, `\bon \S.* line \d|plan file was created by|Backend initialization required`):
+		// A folder without providers has no lock file, so only its language, its backend or its plan shows whose it is.
 		if other := named(string(tofu), ""); other.err == nil {
 			if printed, otherErr := t.runWithVariables(ctx, other, args); otherErr == nil {
 				return printed, nil

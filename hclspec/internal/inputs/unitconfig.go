@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,6 +49,9 @@ func (t *Terraform) addedEnviron(c unitConfig) (added []string) {
 	for name, raw := range c.Inputs {
 		if _, isGiven := given[name]; !isGiven && string(raw) != "null" {
 			added = append(added, "TF_VAR_"+name+"="+inputText(raw))
+			if longNumber.Match(quotedText.ReplaceAll(raw, nil)) {
+				t.warn("An input may be rounded", "The input %q has a number of more than 15 digits, and Terragrunt shows those rounded. Write it in quotes.", name)
+			}
 		}
 	}
 	settings := map[string]string{}
@@ -63,6 +67,11 @@ func (t *Terraform) addedEnviron(c unitConfig) (added []string) {
 	}
 	return added
 }
+
+var (
+	quotedText = regexp.MustCompile(`"(\\.|[^"\\])*"`)
+	longNumber = regexp.MustCompile(`(^|[^.\d])\d{16}|\de\+\d`)
+)
 
 // inputText is an input as Terragrunt writes it: a string bare, and all else as JSON.
 func inputText(raw json.RawMessage) string {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"tfprov/hclspec/internal/diag"
 	"tfprov/hclspec/internal/eval"
 	"tfprov/hclspec/internal/funcs"
 	"tfprov/hclspec/internal/inputs"
@@ -33,7 +34,7 @@ func (a *Apply) Preview() (targets []*plan.Target, leaving []string, diags hcl.D
 		targets, diags = a.After.Plan()
 		a.markNewHosts(targets)
 	}
-	chosen, doubts := a.leaving()
+	chosen, problems := a.leaving()
 	for _, c := range chosen {
 		for _, in := range c.instances {
 			if a.Before.inShard(in) {
@@ -45,10 +46,8 @@ func (a *Apply) Preview() (targets []*plan.Target, leaving []string, diags hcl.D
 	if diags.HasErrors() {
 		return targets, leaving, diags
 	}
-	for _, doubt := range doubts {
-		warning := *doubt
-		warning.Severity = hcl.DiagWarning
-		diags = append(diags, &warning)
+	for _, problem := range problems {
+		diags = append(diags, diag.AsWarning(problem))
 	}
 	return targets, leaving, diags
 }
@@ -159,12 +158,12 @@ func (a *Apply) comesFromNewObject(s *slot) bool {
 	if a.AfterButNew == nil {
 		return false
 	}
-	blind := a.AfterButNew.twin(s.instance)
-	if blind == nil {
+	twin := a.AfterButNew.twin(s.instance)
+	if twin == nil {
 		// Its key is made from such an object, or another's is.
 		return a.Before.twin(s.instance) == nil
 	}
-	slots, _ := a.AfterButNew.slots(blind, s.block.Destroy)
+	slots, _ := a.AfterButNew.slots(twin, s.block.Destroy)
 	if s.index >= len(slots) || slots[s.index].block != s.block {
 		return true
 	}
@@ -178,7 +177,7 @@ func (p *Planner) twin(in *instance) *instance {
 	t := p.expand(in.block)
 	key, keyed := keyText(in.key)
 	switch {
-	case t.vague:
+	case t.isUnknown:
 		return nil
 	case keyed:
 		return t.byKey[key]

@@ -21,10 +21,10 @@ type target struct {
 	block     *config.Target
 	instances []*instance
 	byKey     map[string]*instance
-	// vague is set if the instances are unknown. One may stand in for them, so
+	// isUnknown is set if the instances are unknown. One may stand in for them, so
 	// that their steps are still checked.
-	vague bool
-	diags hcl.Diagnostics
+	isUnknown bool
+	diags     hcl.Diagnostics
 
 	// value joins values, those of the instances before anything is captured.
 	value      cty.Value
@@ -41,10 +41,12 @@ type instance struct {
 	// key is a number, a string or cty.NilVal.
 	key   cty.Value
 	scope *eval.Scope
+	// element is each.value, or null.
+	element cty.Value
 	// object is nil unless the instance stands for one in state.
 	object *eval.Instance
-	// standIn is set if it stands for instances that are unknown.
-	standIn bool
+	// standIn is set if it stands for instances that are unknown, and isHypothetical if for none.
+	standIn, isHypothetical bool
 
 	identified, built bool
 	// attributes are those of a resource block's self.
@@ -67,7 +69,7 @@ func (p *Planner) newInstance(block *config.Target, address string, key cty.Valu
 		plan: &plan.Instance{
 			Address: address, Workspace: p.eval.Workspace, File: filepath.Base(block.DeclRange.Filename), Project: p.opts.Project,
 		},
-		block: block, key: key, scope: scope,
+		block: block, key: key, element: cty.NullVal(cty.String), scope: scope,
 		stages: map[bool]*stage{}, shared: map[*hcl.Attribute]argument{},
 	}
 	p.instances[in.plan] = in
@@ -105,8 +107,8 @@ func (p *Planner) expand(block *config.Target) *target {
 	if t := p.targets[block]; t != nil {
 		return t
 	}
-	t := &target{block: block, byKey: map[string]*instance{}, vague: true}
-	p.targets[block] = t // A cycle finds it vague, and ordering reports it.
+	t := &target{block: block, byKey: map[string]*instance{}, isUnknown: true}
+	p.targets[block] = t // A cycle finds it unknown, and ordering reports it.
 	top := p.eval.Scope()
 	standIn, known := top, true
 	switch count, forEach := block.Args["count"], block.Args["for_each"]; {
@@ -120,10 +122,10 @@ func (p *Planner) expand(block *config.Target) *target {
 	default:
 		p.add(t, cty.NilVal, top)
 	}
-	t.vague = !known || p.everyStep && len(t.instances) == 0
-	if t.vague {
+	t.isUnknown = !known || p.everyStep && len(t.instances) == 0
+	if t.isUnknown {
 		in := p.add(t, cty.NilVal, standIn)
-		in.standIn = true
+		in.standIn, in.isHypothetical = true, known
 		if p.foresees() {
 			in.plan.Address += "[*]"
 			in.dueFor("its instances are")
@@ -198,7 +200,7 @@ func (p *Planner) expandRepeated(t *target, attr *hcl.Attribute) bool {
 	if !collection.IsKnown() {
 		return false
 	}
-	t.diags = p.checkInstanceCount(collection.LengthInt(), attr.Expr.Range())
+	t.diags = append(t.diags, p.checkInstanceCount(collection.LengthInt(), attr.Expr.Range())...)
 	if t.diags.HasErrors() {
 		return false
 	}
@@ -206,7 +208,7 @@ func (p *Planner) expandRepeated(t *target, attr *hcl.Attribute) bool {
 		if attr.Name == "count" {
 			p.add(t, key, withCount(p.eval.Scope(), key))
 		} else {
-			p.add(t, key, withEach(p.eval.Scope(), key, element))
+			p.add(t, key, withEach(p.eval.Scope(), key, element)).element = element
 		}
 	}
 	return true

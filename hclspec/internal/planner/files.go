@@ -72,7 +72,8 @@ func (p *Planner) validateLocalFiles(all []*evaluation) {
 		for _, file := range e.localFiles() {
 			diags := file.check(p.eval.Source)
 			if len(diags) > 0 && p.eval.Source.Maker(file.path) == "" {
-				optional := !file.isScript || e.slot.block.ContinueOnFailure || e.mayBeDisabled() || e.slot.block.Include.MayBeDisabled()
+				mayNotRun := e.mayBeDisabled() || e.slot.block.Include.MayBeDisabled() || e.slot.instance.isHypothetical
+				optional := !file.isScript || e.slot.block.ContinueOnFailure || mayNotRun || p.eval.Root.MakesUnnamedFiles()
 				p.diags.Add(e.slot.instance.plan.Address, warningsIf(optional, diags))
 			}
 		}

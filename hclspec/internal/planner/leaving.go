@@ -3,7 +3,6 @@ package planner
 import (
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -34,13 +33,6 @@ func isDestroyed(object *inputs.Instance) bool {
 	return object.Fate == inputs.Removed || object.Fate == inputs.Replaced
 }
 
-// takes reports whether the plan has an object with one of the fates.
-func (a *Apply) takes(fates ...inputs.Fate) bool {
-	return slices.ContainsFunc(a.Plan.Before.Resources, func(r *inputs.Resource) bool {
-		return slices.ContainsFunc(r.Instances, func(object *inputs.Instance) bool { return slices.Contains(fates, object.Fate) })
-	})
-}
-
 // leaving returns those selected instances with destroy steps that the apply takes away.
 func (a *Apply) leaving() (leaving []choice, diags hcl.Diagnostics) {
 	hasSteps := func(block *config.Target) bool { return block.HasSteps(true) }
@@ -50,14 +42,14 @@ func (a *Apply) leaving() (leaving []choice, diags hcl.Diagnostics) {
 		case len(a.Plan.Before.Resources)+len(a.Plan.Before.Outputs) == 0:
 			continue
 		case a.isNew(c.target):
-			if !block.FromState() && a.takes(inputs.Removed) {
+			if !block.FromState() && a.Plan.Before.Has(inputs.Removed) {
 				diags = append(diags, diag.Warning(block.DeclRange, "A target is taken to be new",
-					"The keys of %s need what the apply adds, so it has no instance to take down. "+
+					"%s gets its first keys from the apply, so it has no instance to take down. "+
 						"If it had other keys until now, run their destroy steps with the earlier files.", block.Address())...)
 			}
 			continue
-		case c.target.vague:
-			diags = append(diags, a.whyVague(c.target)...)
+		case c.target.isUnknown:
+			diags = append(diags, a.whyUnknown(c.target)...)
 			continue
 		case block.FromState():
 			c.instances = slices.DeleteFunc(c.instances, func(in *instance) bool { return !isDestroyed(in.object.Object) })
@@ -71,33 +63,37 @@ func (a *Apply) leaving() (leaving []choice, diags hcl.Diagnostics) {
 	return leaving, diags
 }
 
-// whyVague explains a target whose present instances are not known.
-func (a *Apply) whyVague(before *target) hcl.Diagnostics {
+// whyUnknown explains a target whose present instances are not known.
+func (a *Apply) whyUnknown(before *target) hcl.Diagnostics {
 	if a.keysNeedVariables(before.block) && !a.After.expand(before.block).diags.HasErrors() {
 		// The plan's variables have met the objects of earlier ones. With nothing destroyed, that hides no instance.
-		if !a.takes(inputs.Removed, inputs.Replaced) {
+		if !a.Plan.Before.Has(inputs.Removed, inputs.Replaced) {
 			return nil
 		}
-		return cannotTell(before.block, keysOfTheMoment)
+		return cannotTell(before.block, keysNotRemembered)
 	}
 	return before.diags
 }
 
-const keysOfTheMoment = "its keys come from variables or from the files, whose earlier values nothing remembers"
+const keysNotRemembered = "its keys come from variables or from the files, whose earlier values nothing remembers"
 
 func (a *Apply) keysNeedVariables(block *config.Target) bool {
 	t := a.BeforeButVariables.expand(block)
-	return t.vague && !t.diags.HasErrors()
+	return t.isUnknown && !t.diags.HasErrors()
 }
 
 // keysAreRemembered reports whether a target's present keys come from state alone.
 func (a *Apply) keysAreRemembered(block *config.Target) bool {
-	return a.NoState.expand(block).vague && !a.keysNeedVariables(block)
+	return a.NoState.expand(block).isUnknown && !a.keysNeedVariables(block)
 }
 
-// isNew reports whether all that a target lacks before the apply is what that adds.
+// isNew reports whether a target gets its first instances from the apply.
 func (a *Apply) isNew(before *target) bool {
-	return onlyAbsent(before.diags) && !a.After.expand(before.block).diags.HasErrors()
+	after := a.After.expand(before.block)
+	if len(before.instances) == 0 {
+		return len(after.instances) > 0
+	}
+	return onlyAbsent(before.diags) && !after.diags.HasErrors()
 }
 
 func onlyAbsent(diags hcl.Diagnostics) bool {
@@ -108,38 +104,71 @@ func onlyAbsent(diags hcl.Diagnostics) bool {
 // compare returns the instances of a target without a resource that the apply takes away.
 func (a *Apply) compare(c choice) (leaving []*instance, diags hcl.Diagnostics) {
 	block := c.target.block
-	after, destroys := a.After.expand(block), a.takes(inputs.Removed, inputs.Replaced)
+	after, destroys := a.After.expand(block), a.Plan.Before.Has(inputs.Removed, inputs.Replaced)
 	switch {
 	case after.diags.HasErrors():
 		return nil, after.diags
-	case after.vague && destroys:
+	case after.isUnknown && destroys:
 		return nil, cannotTell(block, "its keys are known only after the apply")
-	case after.vague:
+	case after.isUnknown:
 		return nil, nil
-	case block.Keyed() && a.takes(inputs.Removed) && !a.keysAreRemembered(block):
-		return nil, cannotTell(block, keysOfTheMoment)
+	case block.Keyed() && a.Plan.Before.Has(inputs.Removed) && !a.keysAreRemembered(block):
+		return nil, cannotTell(block, keysNotRemembered)
 	}
-	heirs := sync.OnceValue(func() map[*instance]*instance { return a.heirs(c.target, after) })
 	for _, in := range c.instances {
 		later := a.After.twin(in)
 		switch {
 		case later == nil:
-			if heir := heirs()[in]; heir != nil {
-				return nil, cannotTell(block, fmt.Sprintf("%s goes away, but %s takes its place", in.plan.Address, heir.plan.Address))
-			}
 			leaving = append(leaving, in)
 		case block.Root != "target" && a.After.identify(later).HasErrors():
 			// Triggers that fail would pass for changed ones.
 			return nil, later.identityDiags
 		case a.isReplaced(in, later):
 			leaving = append(leaving, in)
-		case destroys && len(diags) == 0 && a.hasNewHost(later):
-			diags = diag.Warning(block.DeclRange, "A host may be replaced without its destroy steps",
-				"%s stays, so its destroy steps are not taken, but the apply may give it another host. "+
+		case destroys && len(diags) == 0 && a.mayLoseHost(in, later):
+			diags = diag.Warning(block.DeclRange, "A host may go without its destroy steps",
+				"%s stays, so its destroy steps are not taken, but the apply may replace or remove what they act on. "+
 					"For them to follow a machine, name that with resource = \"TYPE.NAME\" in the target.", in.plan.Address)
 		}
 	}
+	if reason := a.whyKeysMislead(leaving, c.target, after); reason != "" {
+		return nil, cannotTell(block, reason)
+	}
 	return leaving, diags
+}
+
+// whyKeysMislead says why a key that goes away may not mean that its host does, or returns "".
+func (a *Apply) whyKeysMislead(leaving []*instance, before, after *target) string {
+	gone := slices.DeleteFunc(slices.Clone(leaving), func(in *instance) bool { return a.After.twin(in) != nil })
+	if len(gone) == 0 {
+		return ""
+	}
+	if len(after.instances) == 0 && !a.Plan.Before.Has(inputs.Removed) {
+		return "every key goes away, but the plan removes nothing"
+	}
+	heirs := a.heirs(before, after)
+	for _, in := range gone {
+		if heirs[in] != nil {
+			return fmt.Sprintf("%s goes away, but %s takes its place", in.plan.Address, heirs[in].plan.Address)
+		}
+	}
+	if before.block.Args["count"] == nil {
+		return ""
+	}
+	for _, in := range after.instances {
+		if !a.keepsSubject(a.Before.twin(in), in) {
+			return fmt.Sprintf("%s goes away and %s changes, as when a list shifts", gone[0].plan.Address, in.plan.Address)
+		}
+	}
+	return ""
+}
+
+// mayLoseHost is asked of an instance that stays.
+func (a *Apply) mayLoseHost(before, after *instance) bool {
+	s, conn := a.After.firstRemote(after)
+	// A plan under -target leaves outputs as they were, but AfterButNew evaluates them.
+	isOutdated := !a.AfterButNew.expand(after.block).isUnknown && a.AfterButNew.twin(after) == nil
+	return isOutdated || !a.keepsSubject(before, after) || a.standsForNewObject(after) || s != nil && a.whyNewHost(s, conn) != ""
 }
 
 func cannotTell(block *config.Target, reason string) hcl.Diagnostics {
@@ -151,7 +180,7 @@ func cannotTell(block *config.Target, reason string) hcl.Diagnostics {
 // isReplaced follows Terraform for a resource block, which other triggers replace.
 // The later instance has been identified.
 func (a *Apply) isReplaced(before, after *instance) bool {
-	if before.block.Root == "target" || onlyAbsent(a.Before.identify(before)) {
+	if before.block.Root == "target" || before.block.IgnoresChanges || onlyAbsent(a.Before.identify(before)) {
 		return false
 	}
 	return before.plan.Triggers != after.plan.Triggers

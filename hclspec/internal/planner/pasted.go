@@ -19,7 +19,7 @@ func OrderPasted(cfg *config.Config, root *tfmodule.Module) hcl.Diagnostics {
 	}
 	upstream := map[*config.Target][]string{}
 	for _, t := range pasted {
-		upstream[t] = root.ResourcesBehind(cfg.TerraformReferences(t))
+		upstream[t] = root.BlocksBehind(cfg.TerraformReferences(t))
 	}
 	for _, t := range pasted {
 		for _, other := range pasted {

@@ -71,7 +71,7 @@ func (e *evaluation) identity() string {
 		if arg, ok := e.arguments[attr.Name]; slices.Contains(e.unknown, attr) {
 			fmt.Fprintf(&text, "%s from %s\n", attr.Name, e.own.Identity(attr.Expr))
 			for _, ref := range e.needs([]*hcl.Attribute{attr}) {
-				fmt.Fprintf(&text, "  with %s.%s\n", ref.Instance.Address, ref.Name)
+				fmt.Fprintf(&text, "  with %s.%s\n", ref.Instance.Address, e.planner.producerOf(ref).captureName)
 			}
 		} else if ok {
 			fmt.Fprintf(&text, "%s = %s\n", attr.Name, sensitive.Reveal(arg.Value))

@@ -17,7 +17,7 @@ func (p *Planner) expandResource(t *target) bool {
 		return false
 	}
 	found, known, diags := p.eval.Source.Instances(address, at)
-	t.diags = slices.Concat(diags, p.checkInstanceCount(len(found), at))
+	t.diags = slices.Concat(t.diags, diags, p.checkInstanceCount(len(found), at))
 	if !known || t.diags.HasErrors() {
 		return false
 	}
@@ -41,7 +41,8 @@ func (p *Planner) resourceAddress(t *target) (address string, at hcl.Range, ok b
 	attr := t.block.Args["resource"]
 	value, diags := p.early(p.eval.Scope(), attr.Name, attr.Expr)
 	value, _ = value.Unmark()
-	if t.diags = diags; !value.IsKnown() {
+	t.diags = diags
+	if !value.IsKnown() {
 		return "", at, false
 	}
 	if value.IsNull() || value.Type() != cty.String {

@@ -69,7 +69,7 @@ func (p *Planner) findInstance(block *config.Target, address, key string) (*conf
 		key, _ = keyText(value)
 	}
 	t := p.expand(block)
-	if in := t.byKey[key]; in != nil || t.vague {
+	if in := t.byKey[key]; in != nil || t.isUnknown {
 		return block, in, nil
 	}
 	var addresses []string

@@ -22,9 +22,9 @@ type stage struct {
 	entered map[*config.Include]bool
 	// producers are the enabled slots that capture.
 	producers []*slot
-	// vague is set if it is unknown what the steps capture.
-	vague bool
-	diags hcl.Diagnostics
+	// isUnknown is set if it is unknown what the steps capture.
+	isUnknown bool
+	diags     hcl.Diagnostics
 }
 
 // slot is a step of which only as much is evaluated as other steps depend on:
@@ -90,7 +90,8 @@ func (p *Planner) slots(in *instance, destroy bool) ([]*slot, hcl.Diagnostics) {
 			continue
 		}
 		for _, iterator := range p.iterate(in, s, block) {
-			if p.stepCount++; p.stepCount > maxSteps {
+			p.stepCount++
+			if p.stepCount > maxSteps {
 				s.report(diag.Error(hcl.Range{}, "Too many steps", "A configuration can have at most %d steps, over all instances.", maxSteps))
 				return s.slots, s.diags
 			}
@@ -131,7 +132,7 @@ func (p *Planner) iterate(in *instance, s *stage, block *config.Provisioner) (it
 func (p *Planner) addSlot(s *slot) {
 	e := p.newEvaluation(s, nil)
 	if s.kind == "" && !e.chooseKind() {
-		s.stage.vague = s.stage.vague || s.block.Args["capture"] != nil
+		s.stage.isUnknown = s.stage.isUnknown || s.block.Args["capture"] != nil
 		s.stage.report(e.diags)
 		s.instance.dueFor("its steps are")
 		return
@@ -152,7 +153,8 @@ func (e *evaluation) chooseKind() bool {
 	value, diags := e.planner.early(e.own, "labels", expr)
 	value, more := convertArgument(&hcl.Attribute{Name: "labels", Expr: expr}, value, cty.List(cty.String))
 	value, _ = value.UnmarkDeep()
-	if e.report(slices.Concat(diags, more)); !value.IsWhollyKnown() {
+	e.report(slices.Concat(diags, more))
+	if !value.IsWhollyKnown() {
 		return false
 	}
 	if value.IsNull() || value.LengthInt() != 1 || value.AsValueSlice()[0].IsNull() {
@@ -160,7 +162,8 @@ func (e *evaluation) chooseKind() bool {
 		return false
 	}
 	label := value.AsValueSlice()[0].AsString()
-	if e.report(config.CheckKind(label, expr.Range())); e.diags.HasErrors() {
+	e.report(config.CheckKind(label, expr.Range()))
+	if e.diags.HasErrors() {
 		return false
 	}
 	e.slot.kind = plan.Kind(label)
@@ -188,7 +191,7 @@ func (e *evaluation) settleCapture() {
 		} else if !value.IsKnown() {
 			_, diags := e.planner.early(e.own, name, s.block.Args[name].Expr)
 			e.report(diags)
-			s.stage.vague = s.stage.vague || name == "capture"
+			s.stage.isUnknown = s.stage.isUnknown || name == "capture"
 		}
 	}
 	capture.Sensitive, capture.Rerun = values["capture_sensitive"].RawEquals(cty.True), values["capture_rerun"].RawEquals(cty.True)

@@ -31,7 +31,7 @@ type evaluation struct {
 	slot       *slot
 	outer, own *eval.Scope
 	step       *plan.Step
-	// unknown are the arguments that wait for captured values.
+	// unknown are the arguments that wait for captured values, or for an apply.
 	unknown           []*hcl.Attribute
 	connectionUnknown bool
 	arguments         map[string]argument
@@ -108,7 +108,8 @@ func (e *evaluation) stepArgument(attr *hcl.Attribute) (argument, bool) {
 		return e.argument(attr, ty, e.own), true
 	}
 	value, diags := e.own.Eval(attr.Expr)
-	if e.report(diags); value.IsKnown() && !value.IsNull() {
+	e.report(diags)
+	if value.IsKnown() && !value.IsNull() {
 		e.report(diag.Error(attr.NameRange, "Unsupported argument", "A %s provisioner takes no %q. Make it null for this type.", e.slot.kind, attr.Name))
 	}
 	return argument{}, false

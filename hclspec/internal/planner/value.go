@@ -89,7 +89,7 @@ func convertArgument(attr *hcl.Attribute, value cty.Value, ty cty.Type) (cty.Val
 // targetValue returns what a reference to a target stands for.
 func (p *Planner) targetValue(block *config.Target, known eval.Captures) (cty.Value, hcl.Diagnostics) {
 	t := p.expand(block)
-	if t.vague {
+	if t.isUnknown {
 		return cty.DynamicVal, t.diags
 	}
 	if t.value == cty.NilVal {
@@ -160,7 +160,7 @@ func (p *Planner) instanceValue(in *instance, known eval.Captures) (cty.Value, h
 
 // captured returns what the first n steps of a stage capture within an include, or none.
 func (s *stage) captured(in *instance, include *config.Include, n int, known eval.Captures) cty.Value {
-	if s.vague {
+	if s.isUnknown {
 		return cty.DynamicVal
 	}
 	values := map[string]cty.Value{}

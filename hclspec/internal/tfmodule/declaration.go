@@ -77,7 +77,7 @@ var (
 		"module":   schema.Body(nil, lifecycle, escape),
 		"data":     schema.Body([]string{"count", "for_each", "depends_on", "output_path"}, lifecycle),
 		"resource": schema.Body([]string{"count", "for_each", "depends_on", "filename", "output_path"}, lifecycle, connection, provisioner),
-		"removed":  schema.Body([]string{"from"}, connection, provisioner),
+		"removed":  schema.Body([]string{"from"}, lifecycle, connection, provisioner),
 	}
 )
 

@@ -81,38 +81,25 @@ func resourcesBehind(nodes []node) []node {
 	return slices.DeleteFunc(reachable(nodes, func(node) bool { return true }), func(n node) bool { return n.kind != Resource })
 }
 
-// ResourcesBehind returns the addresses of the resources that references depend on,
-// nearest first. A variable may be an output, as in a .prov.hcl file.
-func (m *Module) ResourcesBehind(found []refs.Reference) (addresses []string) {
+// BlocksBehind returns the addresses of the resources that references depend on, nearest
+// first, and then of the modules. A variable may be an output, as in a .prov.hcl file.
+func (m *Module) BlocksBehind(found []refs.Reference) (addresses []string) {
 	nodes := m.referredTo(found)
 	for i, n := range nodes {
 		if n.kind == Variable {
 			nodes[i].kind = Output
 		}
 	}
-	for _, n := range resourcesBehind(nodes) {
-		addresses = append(addresses, n.String())
-	}
-	return addresses
-}
-
-// RepeatedBy returns the root module's variables that decide which instances a block has.
-func (m *Module) RepeatedBy(d *Declaration) []string {
-	names, ok := m.repeatedBy[d]
-	if ok {
-		return names
-	}
-	isValue := func(n node) bool { return n.kind == Variable || n.kind == Local || n.kind == Output }
-	for _, n := range reachable(m.inArgs(d, repeaters...), isValue) {
-		if n.kind == Variable && n.module.parent == nil {
-			names = append(names, n.name)
+	var calls []string
+	for _, n := range reachable(nodes, func(node) bool { return true }) {
+		if n.kind == Resource {
+			addresses = append(addresses, n.String())
+		}
+		if n.module != m && !slices.Contains(calls, n.module.String()) {
+			calls = append(calls, n.module.String())
 		}
 	}
-	if m.repeatedBy == nil {
-		m.repeatedBy = map[*Declaration][]string{}
-	}
-	m.repeatedBy[d] = names
-	return names
+	return append(addresses, calls...)
 }
 
 // inArgs returns what some arguments of a declaration, which may be nil, refer to.

@@ -1,6 +1,7 @@
 package tfmodule
 
 import (
+	"iter"
 	"path/filepath"
 	"strings"
 
@@ -21,30 +22,50 @@ func FileArgument(resource string) string {
 }
 
 // MayMake returns the address of a resource that seems to write a file, or "".
-// It goes by as much of the file's own name as is written out.
+// It goes by the file's own name, where that is written out.
 func (m *Module) MayMake(path string) string {
-	for _, inner := range m.folders() {
-		for _, name := range inner.Names(Resource) {
-			arg := inner.Declared(Resource, name).Args[FileArgument(name)]
-			if arg != nil && mayName(arg.Expr, filepath.Base(path)) {
-				return inner.path.Prefix() + name
-			}
+	for address, name := range m.madeFiles() {
+		if name == filepath.Base(path) {
+			return address
 		}
 	}
 	return ""
 }
 
-func mayName(expr hcl.Expression, base string) bool {
-	if whole := constantText(expr); whole != "" {
-		return filepath.Base(whole) == base
+// MakesUnnamedFiles reports whether a resource writes a file whose name is not written out.
+func (m *Module) MakesUnnamedFiles() bool {
+	for _, name := range m.madeFiles() {
+		if name == "" {
+			return true
+		}
 	}
-	template, ok := exprs.Native(expr).(*hclsyntax.TemplateExpr)
+	return false
+}
+
+// madeFiles yields the resources that write a file, with the file's own name or "".
+func (m *Module) madeFiles() iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for _, inner := range m.folders() {
+			for _, name := range inner.Names(Resource) {
+				arg := inner.Declared(Resource, name).Args[FileArgument(name)]
+				if arg != nil && !yield(inner.path.Prefix()+name, baseName(arg.Expr)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func baseName(path hcl.Expression) string {
+	if whole := constantText(path); whole != "" {
+		return filepath.Base(whole)
+	}
+	template, ok := exprs.Native(path).(*hclsyntax.TemplateExpr)
 	if !ok || len(template.Parts) == 0 {
-		return false
+		return ""
 	}
-	end := constantText(template.Parts[len(template.Parts)-1])
-	if strings.Contains(end, "/") {
-		return filepath.Base(end) == base
+	if end := constantText(template.Parts[len(template.Parts)-1]); strings.Contains(end, "/") {
+		return filepath.Base(end)
 	}
-	return end != "" && strings.HasSuffix(base, end)
+	return ""
 }

@@ -25,8 +25,6 @@ type Module struct {
 	path     inputs.Path
 	files    func() *files
 	children map[string]*Module
-	// repeatedBy remembers the answers of [Module.RepeatedBy].
-	repeatedBy map[*Declaration][]string
 }
 
 // A reader reads each folder once.
@@ -35,13 +33,14 @@ type reader struct {
 	parser    *textfile.Parser
 	installed func() map[string]string
 	folders   map[string]*files
-	// needs remembers the answers of [node.needs].
-	needs map[node][]node
+	// These remember what has been worked out for a node.
+	needs       map[node][]node
+	repetitions map[node]repeatedBy
 }
 
 // Open returns the root module of a working directory, which may have no .tf files.
 func Open(terraform *inputs.Terraform, parser *textfile.Parser) *Module {
-	r := &reader{terraform, parser, sync.OnceValue(terraform.InstalledModules), map[string]*files{}, map[node][]node{}}
+	r := &reader{terraform, parser, sync.OnceValue(terraform.InstalledModules), map[string]*files{}, map[node][]node{}, map[node]repeatedBy{}}
 	return &Module{reader: r, files: sync.OnceValue(func() *files { return r.read(".") }), children: map[string]*Module{}}
 }
 

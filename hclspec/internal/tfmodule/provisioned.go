@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 
 	"tfprov/hclspec/internal/inputs"
 )
@@ -40,13 +41,36 @@ func (m *Module) Provisioners(a inputs.Address) (*Provisioned, hcl.Diagnostics) 
 		}
 		return d.provisioned(a.String()), nil
 	}
-	for outer := inner; outer != nil; outer = outer.parent {
-		within := inputs.Address{Module: a.Module[len(outer.path):], Resource: a.Resource}
-		if d := outer.Declared(removed, Unkeyed(within).String()); d != nil {
-			return d.provisioned(a.String()), nil
-		}
+	if d := m.Removal(a); d != nil && !d.onlyForgets() {
+		return d.provisioned(a.String()), nil
 	}
 	return nil, inner.Unread()
+}
+
+// Removal returns the removed block for a resource, or for a module around it, or nil.
+func (m *Module) Removal(a inputs.Address) *Declaration {
+	inner, _ := m.At(a.Module)
+	for outer := inner; outer != nil; outer = outer.parent {
+		within := Unkeyed(inputs.Address{Module: a.Module[len(outer.path):], Resource: a.Resource})
+		d := outer.Declared(removed, within.String())
+		for i := len(within.Module); d == nil && i > 0; i-- {
+			d = outer.Declared(removed, inputs.Address{Module: within.Module[:i]}.String())
+		}
+		if d != nil {
+			return d
+		}
+	}
+	return nil
+}
+
+// onlyForgets reports whether a removed block keeps its object, so that Terraform runs no provisioner.
+func (d *Declaration) onlyForgets() bool {
+	arg := d.Args["lifecycle.destroy"]
+	if arg == nil {
+		return false
+	}
+	value, _ := arg.Expr.Value(nil)
+	return !value.RawEquals(cty.True)
 }
 
 // Unkeyed returns an address without any of its keys.
