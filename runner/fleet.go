@@ -3,9 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,6 +24,8 @@ import (
 )
 
 const defaultParallelism = 10
+
+func (o Options) parallelism() int { return cmp.Or(max(o.Parallelism, 0), defaultParallelism) }
 
 // run is what the instances of one run share.
 type run struct {
@@ -83,17 +83,13 @@ func (r *run) targets(ctx context.Context) error {
 		total += len(target.Instances)
 	}
 	r.sink(event.RunStarted{Instances: total, Destroy: r.plan.Destroy})
-	var halted string
-	for _, target := range r.plan.Targets {
-		if halted != "" {
-			r.skip(target.Instances, halted)
-		} else if !r.target(ctx, target) {
-			halted = target.Address + " failed"
-		}
-		if ctx.Err() != nil {
-			halted = report.Interrupted
-		}
+	provision := func(in *plan.Instance) event.Result {
+		finished, failed := r.newInstance(in).provision(ctx)
+		r.finished(finished, failed)
+		return finished.Result
 	}
+	s := &schedule{sink: r.sink, provision: provision, skip: r.skip, free: r.opts.parallelism()}
+	s.run(ctx, inOrder(r.plan.Targets))
 	r.summary.Elapsed = time.Since(began)
 	r.summary.Interrupted = ctx.Err() != nil
 	r.sink(r.summary)
@@ -103,35 +99,10 @@ func (r *run) targets(ctx context.Context) error {
 	return r.failures.ErrorOrNil()
 }
 
-// target runs a target's batches, and reports whether later targets may start.
-func (r *run) target(ctx context.Context, target *plan.Target) bool {
-	all := target.Instances
-	batches := slices.Collect(slices.Chunk(all, cmp.Or(target.Serial, len(all), 1)))
-	failedBefore, started := r.summary.Failed, 0
-	for i, batch := range batches {
-		if target.Serial > 0 && ctx.Err() == nil {
-			r.sink(event.BatchStarted{Target: target.Address, Number: i + 1, Of: len(batches), Length: len(batch)})
-		}
-		r.each(batch, func(in *plan.Instance) {
-			if ctx.Err() != nil {
-				r.skip([]*plan.Instance{in}, report.Interrupted)
-				return
-			}
-			r.finished(r.newInstance(in).provision(ctx))
-		})
-		started += len(batch)
-		if failed := r.summary.Failed - failedBefore; float64(failed)*100 > target.MaxFailPercentage*float64(len(all)) && ctx.Err() == nil {
-			r.skip(all[started:], fmt.Sprintf("%d of %d instances failed", failed, len(all)))
-			return false
-		}
-	}
-	return true
-}
-
 // each calls do for the instances in order, as many at once as parallelism allows.
 func (r *run) each(instances []*plan.Instance, do func(*plan.Instance)) {
 	var running errgroup.Group
-	running.SetLimit(cmp.Or(max(r.opts.Parallelism, 0), defaultParallelism))
+	running.SetLimit(r.opts.parallelism())
 	var returned atomic.Int64
 	for _, in := range instances {
 		running.Go(func() error {
