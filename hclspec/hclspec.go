@@ -92,6 +92,9 @@ func (l *Loader) Plan(ctx context.Context) (*plan.Plan, hcl.Diagnostics) {
 		makePlan = l.planAroundApply
 	}
 	p, more := planWithTypes(opts, makePlan)
+	if p != nil {
+		p.Schedule = cfg.Schedule
+	}
 	return l.finish(p, warnIfIdle(cfg, append(diags, more...)))
 }
 
@@ -149,6 +152,7 @@ func (l *Loader) plannerOptions(cfg *config.Config, destroy bool) planner.Option
 		HostKeyPolicy: l.opts.HostKeyPolicy,
 		Project:       cmp.Or(l.sources.Getenv("TFPROV_PROJECT"), cfg.Project),
 		Targets:       l.opts.Targets,
+		Excludes:      l.opts.Excludes,
 		Shard:         l.opts.Shard.Index,
 		Shards:        l.opts.Shard.Count,
 	}
@@ -176,6 +180,7 @@ func (l *Loader) finish(p *plan.Plan, diags hcl.Diagnostics) (*plan.Plan, hcl.Di
 		return nil, diags
 	}
 	p.Destroy, p.Secrets = l.opts.Destroy, l.secrets
+	p.Schedule = cmp.Or(l.opts.Schedule, p.Schedule)
 	return p, diags
 }
 

@@ -33,7 +33,12 @@ type Options struct {
 	Waiting func(call string, elapsed time.Duration)
 	// Targets are addresses such as worker or worker["a"]. None selects all.
 	Targets []string
-	Shard   Shard
+	// Excludes are such addresses too, or for [Loader.Rerun] those of resources
+	// and modules. What they name is taken out of the selection.
+	Excludes []string
+	Shard    Shard
+	// Schedule, unless it is unset, takes the place of the files' own.
+	Schedule plan.Schedule
 	// Destroy plans the steps marked "when = destroy", targets in reverse order.
 	Destroy bool
 	// HostKeyPolicy serves connections that set none. Empty means pin.

@@ -24,7 +24,7 @@ func (l *Loader) Rerun(ctx context.Context, addresses []string) (*plan.Plan, hcl
 	}
 	source := eval.FromState(l.sources)
 	p := l.planner(opts, source, l.opts.Destroy)
-	resources, unresolved := source.Resolve(addresses)
+	resources, unresolved := source.Resolve(addresses, l.opts.Excludes)
 	targets, more := p.Rerun(resources)
 	return l.finish(&plan.Plan{Targets: targets}, slices.Concat(diags, unresolved, more, l.review(source)))
 }

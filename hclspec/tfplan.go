@@ -59,10 +59,10 @@ func (l *Loader) rerunAroundApply(opts eval.Options, addresses []string) (*plan.
 	if l.opts.Destroy {
 		source, other = other, source
 	}
-	addresses = slices.DeleteFunc(slices.Clone(addresses), func(address string) bool {
-		return source.Lacks(address) && !other.Lacks(address)
-	})
-	resources, diags := source.Resolve(addresses)
+	onThisSide := func(addresses []string) []string {
+		return slices.DeleteFunc(slices.Clone(addresses), func(address string) bool { return source.Lacks(address) && !other.Lacks(address) })
+	}
+	resources, diags := source.Resolve(onThisSide(addresses), onThisSide(l.opts.Excludes))
 	planResources := a.PreviewRerun
 	if l.opts.Destroy {
 		planResources = a.DrainRerun

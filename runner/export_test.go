@@ -1,7 +1,8 @@
 package runner
 
-// RunOver and PreviewOver let tests choose the machines.
+// These let tests choose the machines.
 var (
 	RunOver     = runOver
 	PreviewOver = previewOver
+	StatusOver  = statusOver
 )

@@ -61,15 +61,24 @@ func newRun(ctx context.Context, connector transport.Connector, p *plan.Plan, op
 	return r
 }
 
+// newReadOnlyRun returns a run that changes nothing, and waits for no host that is down.
+func newReadOnlyRun(ctx context.Context, connector transport.Connector, p *plan.Plan, opts Options, sink event.Sink) *run {
+	r := newRun(ctx, &session.Hurry{Connector: connector}, p, opts, sink)
+	r.readOnly = true
+	return r
+}
+
+func (r *run) sessions(address string) session.Config {
+	return session.Config{Connect: r.connector.Connect, Log: r.log.With("instance", address), Interrupt: r.reports.Interrupt, RebootedByRun: r.gate.Rebooted}
+}
+
 func (r *run) newInstance(p *plan.Instance) *instance {
 	reporter := report.New(r.reports, p.Address)
 	j := journal.New(journal.Config{
 		Instance: p, Destroy: r.plan.Destroy, Adopt: r.opts.RecordOnly, ReadOnly: r.readOnly, ReliesOnRecord: r.opts.reliesOnRecord(p),
 		Fingerprints: r.fingerprints, Captured: r.captures.get, Report: reporter, LocalDir: r.opts.RecordDir,
 	})
-	sessions := session.Config{
-		Connect: r.connector.Connect, Log: r.log.With("instance", p.Address), Interrupt: r.reports.Interrupt, RebootedByRun: r.gate.Rebooted,
-	}
+	sessions := r.sessions(p.Address)
 	return &instance{
 		plan: p, opts: r.opts, destroy: r.plan.Destroy, afterApply: r.plan.AfterApply, readOnly: r.readOnly, report: reporter, journal: j,
 		logins:   logins.New(logins.Config{Sessions: sessions, Report: reporter, Journal: j, LockTimeout: r.opts.LockTimeout, ReadOnly: r.readOnly}),
@@ -78,18 +87,36 @@ func (r *run) newInstance(p *plan.Instance) *instance {
 }
 
 func (r *run) targets(ctx context.Context) error {
-	began, total := time.Now(), 0
-	for _, target := range r.plan.Targets {
-		total += len(target.Instances)
-	}
-	r.sink(event.RunStarted{Instances: total, Destroy: r.plan.Destroy})
-	provision := func(in *plan.Instance) event.Result {
+	began := time.Now()
+	r.sink(event.RunStarted{Instances: len(instancesOf(r.plan)), Destroy: r.plan.Destroy})
+	var times timesheet
+	provision := func(target *plan.Target, in *plan.Instance) event.Result {
+		defer times.clock(target)()
 		finished, failed := r.newInstance(in).provision(ctx)
 		r.finished(finished, failed)
 		return finished.Result
 	}
 	s := &schedule{sink: r.sink, provision: provision, skip: r.skip, free: r.opts.parallelism()}
-	s.run(ctx, inOrder(r.plan.Targets))
+	if r.plan.Schedule == plan.ScheduleConcurrent {
+		s.run(ctx, byDependencies(r.plan.Targets))
+	} else {
+		s.run(ctx, inOrder(r.plan.Targets))
+	}
+	if r.plan.Schedule == plan.ScheduleUnset {
+		r.summary.Avoidable = times.avoidable(r.plan.Targets, r.opts.parallelism())
+	}
+	return r.conclude(ctx, began)
+}
+
+func instancesOf(p *plan.Plan) (all []*plan.Instance) {
+	for _, target := range p.Targets {
+		all = append(all, target.Instances...)
+	}
+	return all
+}
+
+// conclude sends the last event, and returns the run's error.
+func (r *run) conclude(ctx context.Context, began time.Time) error {
 	r.summary.Elapsed = time.Since(began)
 	r.summary.Interrupted = ctx.Err() != nil
 	r.sink(r.summary)
@@ -99,29 +126,27 @@ func (r *run) targets(ctx context.Context) error {
 	return r.failures.ErrorOrNil()
 }
 
-// each calls do for the instances in order, as many at once as parallelism allows.
-func (r *run) each(instances []*plan.Instance, do func(*plan.Instance)) {
+// each calls do for the indexes below n in order, as many at once as parallelism allows.
+func each(opts Options, n int, do func(i int)) {
 	var running errgroup.Group
-	running.SetLimit(r.opts.parallelism())
+	running.SetLimit(opts.parallelism())
 	var returned atomic.Int64
-	for _, in := range instances {
+	for i := range n {
 		running.Go(func() error {
-			do(in)
+			do(i)
 			returned.Add(1)
 			return nil
 		})
 	}
 	_ = running.Wait()
 	// The group also counts a goroutine that is about to end the process with a panic.
-	if int(returned.Load()) != len(instances) {
+	if int(returned.Load()) != n {
 		panic("an instance has neither succeeded nor failed")
 	}
 }
 
-func (r *run) skip(instances []*plan.Instance, reason string) {
-	for _, in := range instances {
-		r.finished(event.InstanceFinished{Address: in.Address, Result: event.Skipped, Reason: reason}, nil)
-	}
+func (r *run) skip(address, reason string) {
+	r.finished(event.InstanceFinished{Address: address, Result: event.Skipped, Reason: reason}, nil)
 }
 
 func (r *run) finished(e event.InstanceFinished, failed *InstanceError) {
@@ -135,6 +160,8 @@ func (r *run) finished(e event.InstanceFinished, failed *InstanceError) {
 		r.summary.Unchanged++
 	case event.Recorded:
 		r.summary.Recorded++
+	case event.Succeeded:
+		r.summary.Succeeded++
 	case event.Skipped:
 		r.summary.Skipped++
 	case event.Failed:

@@ -11,29 +11,50 @@ import (
 	"tfprov/runner/internal/record"
 )
 
+// outlook is the preview of one instance.
+type outlook struct {
+	place int
+	// done is closed once the fields below are set.
+	done    chan struct{}
+	verdict Verdict
+	failed  *InstanceError
+}
+
+// captures waits for the preview, and reports whether the run may capture a value of its instance.
+func (o *outlook) captures(ref plan.CaptureRef) bool {
+	<-o.done
+	i := producer(ref)
+	return o.failed != nil || i >= 0 && o.verdict.Steps[i].Skipped == ""
+}
+
 func (r *run) preview(ctx context.Context) (map[*plan.Instance]Verdict, error) {
-	verdicts, failed := map[*plan.Instance]Verdict{}, map[*plan.Instance]bool{}
-	// The targets are in order, so each capture's instance has its verdict by the time it is needed.
-	isCaptured := func(ref plan.CaptureRef) bool {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		verdict, planned := verdicts[ref.Instance]
-		i := producer(ref)
-		return failed[ref.Instance] || planned && i >= 0 && verdict.Steps[i].Skipped == ""
+	instances := instancesOf(r.plan)
+	all, outlooks := make([]*outlook, len(instances)), map[*plan.Instance]*outlook{}
+	for i, in := range instances {
+		all[i] = &outlook{place: i, done: make(chan struct{})}
+		outlooks[in] = all[i]
 	}
-	for _, target := range r.plan.Targets {
-		r.each(target.Instances, func(p *plan.Instance) {
-			in := r.newInstance(p)
-			verdict, err := in.preview(ctx, isCaptured)
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			if err != nil {
-				failed[p] = true
-				r.failures = multierror.Append(r.failures, in.failed(err))
-				return
-			}
-			verdicts[p] = verdict
+	each(r.opts, len(instances), func(i int) {
+		own := all[i]
+		defer close(own.done)
+		in := r.newInstance(instances[i])
+		verdict, err := in.preview(ctx, func(ref plan.CaptureRef) bool {
+			// Instances start in order, so one that comes earlier needs no free slot to end.
+			other := outlooks[ref.Instance]
+			return other != nil && other.place < own.place && other.captures(ref)
 		})
+		own.verdict = verdict
+		if err != nil {
+			own.failed = in.failed(err)
+		}
+	})
+	verdicts := map[*plan.Instance]Verdict{}
+	for i, o := range all {
+		if o.failed != nil {
+			r.failures = multierror.Append(r.failures, o.failed)
+		} else {
+			verdicts[instances[i]] = o.verdict
+		}
 	}
 	if r.plan.AfterApply {
 		r.foreseeRepeats(verdicts)

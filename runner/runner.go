@@ -1,5 +1,5 @@
-// Package runner carries out a plan: [Run] provisions, and [Preview] says what
-// a run would skip.
+// Package runner carries out a plan: [Run] provisions, [Preview] says what a run
+// would skip, and [Status] what the hosts remember. [Exec] and [Shell] run one command.
 package runner
 
 import (
@@ -139,7 +139,8 @@ type Difference struct {
 // Preview reads the run records, changing nothing, and returns each instance's
 // verdict under opts. An instance whose record cannot be reached, or that needs
 // a captured value that would be skipped, has none and adds to the error. Sink
-// receives only warnings and heartbeats.
+// receives only warnings and heartbeats. A host that gives no login is given up
+// after ten seconds, for all instances.
 //
 // In a plan for after an apply, whatever is not known counts as changed, and an
 // instance that is [plan.Instance.WhyDue] has its verdict without a login.
@@ -153,12 +154,11 @@ func previewOver(ctx context.Context, connector transport.Connector, p *plan.Pla
 	if err := opts.Check(p); err != nil {
 		return nil, err
 	}
-	r := newRun(ctx, connector, p, opts, func(e event.Event) {
+	r := newReadOnlyRun(ctx, connector, p, opts, func(e event.Event) {
 		switch e.(type) {
 		case event.Warning, event.Heartbeat:
 			sink(e)
 		}
 	})
-	r.readOnly = true
 	return r.preview(ctx)
 }

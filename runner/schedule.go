@@ -15,9 +15,9 @@ import (
 // instances run on others.
 type schedule struct {
 	sink event.Sink
-	// provision carries out an instance, and skip passes some over. Each reports what became of them.
-	provision func(*plan.Instance) event.Result
-	skip      func(instances []*plan.Instance, reason string)
+	// provision carries out an instance, and skip passes one over. Each reports what became of it.
+	provision func(*plan.Target, *plan.Instance) event.Result
+	skip      func(address, reason string)
 	// free is how many more instances may run at once.
 	free int
 
@@ -64,6 +64,32 @@ func inOrder(targets []*plan.Target) []*progress {
 	return all
 }
 
+// byDependencies puts each target behind those that it depends on.
+func byDependencies(targets []*plan.Target) []*progress {
+	all := unordered(targets)
+	earlier, barriers := map[*plan.Target]*progress{}, map[*plan.Group]*barrier{}
+	for _, t := range all {
+		for _, group := range t.After {
+			if barriers[group] == nil {
+				barriers[group] = newBarrier(members(group, earlier)...)
+			}
+			barriers[group].hold(t)
+		}
+		earlier[t.Target] = t
+	}
+	return all
+}
+
+// members passes over the targets that a caller has taken out of the plan.
+func members(group *plan.Group, known map[*plan.Target]*progress) (found []*progress) {
+	for _, target := range group.Targets {
+		if t := known[target]; t != nil {
+			found = append(found, t)
+		}
+	}
+	return found
+}
+
 func unordered(targets []*plan.Target) (all []*progress) {
 	for place, target := range targets {
 		all = append(all, &progress{Target: target, place: place})
@@ -80,6 +106,9 @@ func newBarrier(awaited ...*progress) *barrier {
 }
 
 func (b *barrier) hold(t *progress) {
+	if b.left == 0 {
+		return
+	}
 	b.behind = append(b.behind, t)
 	t.waits++
 }
@@ -137,7 +166,7 @@ func (s *schedule) start(t *progress) {
 	t.running++
 	s.running++
 	s.free--
-	go func() { s.ended <- ending{t, s.provision(in)} }()
+	go func() { s.ended <- ending{t, s.provision(t.Target, in)} }()
 }
 
 // note takes in the end of an instance. Failures count at the end of a batch.
@@ -157,7 +186,9 @@ func (t *progress) hasFailed() bool {
 
 // end skips what is left of a target, and opens those that waited for nothing else.
 func (s *schedule) end(t *progress) {
-	s.skip(t.Instances[t.started:], t.halt)
+	for _, in := range t.Instances[t.started:] {
+		s.skip(in.Address, t.halt)
+	}
 	halt := t.halt
 	if t.hasFailed() {
 		halt = t.Address + " failed"

@@ -70,6 +70,14 @@ type Connection struct {
 	CACert                string
 }
 
+// Host is an instance's own machine.
+type Host struct {
+	Address string
+	// Connections are the ways in, of which there is at least one. The instance's own
+	// comes first. Those of its steps follow, the last first, since a step may close the others.
+	Connections []*Connection
+}
+
 // Endpoint is one machine and the way to log in to it.
 type Endpoint struct {
 	// Host has no brackets around an IPv6 address.

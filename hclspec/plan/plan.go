@@ -21,7 +21,22 @@ type Plan struct {
 	// Secrets holds every sensitive value met so far. It grows as steps that
 	// need captured values are resolved.
 	Secrets *secret.Set
+	// Schedule says when a target may start.
+	Schedule Schedule
 }
+
+// Schedule is the value of -concurrent, or of concurrent in the tfprov block.
+type Schedule int
+
+// The schedules.
+const (
+	// ScheduleUnset is ScheduleInOrder, though nobody has asked for that.
+	ScheduleUnset Schedule = iota
+	// ScheduleInOrder starts each target when the one before it has ended.
+	ScheduleInOrder
+	// ScheduleConcurrent starts each target when those of its [Target.After] have ended.
+	ScheduleConcurrent
+)
 
 // Target is a group of instances that run side by side.
 type Target struct {
@@ -32,7 +47,14 @@ type Target struct {
 	Serial int
 	// MaxFailPercentage is the share of Instances that may fail, from 0 to 100.
 	MaxFailPercentage float64
+	// After holds the targets that this one depends on, also through those that
+	// are not selected. They all come before it in the plan.
+	After []*Group
 }
+
+// Group is some targets that others wait for. Many may share one, as the
+// resources of a module with thousands of instances do.
+type Group struct{ Targets []*Target }
 
 // Instance is one sequence of steps, usually for one host.
 type Instance struct {
@@ -50,6 +72,9 @@ type Instance struct {
 	Due string
 	// Steps are the create steps, or the destroy steps of a destroy plan.
 	Steps []*Step
+	// Host leads to the instance's own host, as the first of [Host.Connections] does.
+	// It is nil if there is none or it is not known, and in a destroy plan.
+	Host *Connection
 	// RecordConnection is the connection of the first enabled remote create
 	// step, also in a destroy plan. It is nil if there is no such step or if
 	// its connection needs a captured value.

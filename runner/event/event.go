@@ -32,6 +32,8 @@ type Step struct {
 type RunStarted struct {
 	Instances int
 	Destroy   bool
+	// Command is set if each instance runs one command, and has no steps.
+	Command bool
 }
 
 // BatchStarted opens a batch of a target that has serial set.
@@ -54,6 +56,8 @@ const (
 	Skipped     Result = "skipped"
 	// Recorded means that the instance was marked as done, and no step ran.
 	Recorded Result = "recorded"
+	// Succeeded is for a command what Provisioned is for steps.
+	Succeeded Result = "succeeded"
 )
 
 // InstanceFinished is sent once for every instance, even one that never started.
@@ -199,7 +203,10 @@ type RunFinished struct {
 	Provisioned, Unchanged, Failed, Skipped int
 	Elapsed                                 time.Duration
 	Interrupted                             bool
-	Recorded                                int
+	Recorded, Succeeded                     int
+	// Avoidable estimates the time that [plan.ScheduleConcurrent] would have saved.
+	// It is 0 unless the schedule was unset.
+	Avoidable time.Duration
 }
 
 func (RunStarted) event()       {}

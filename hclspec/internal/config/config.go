@@ -12,6 +12,7 @@ import (
 
 	"tfprov/hclspec/internal/diag"
 	"tfprov/hclspec/internal/schema"
+	"tfprov/hclspec/plan"
 )
 
 // Suffix ends the name of a configuration file.
@@ -25,8 +26,9 @@ type Config struct {
 	Targets []*Target
 	// Connections are all connection blocks outside provisioners, used or not.
 	Connections []*Connection
-	// Project is that of the tfprov block, or empty.
-	Project string
+	// Project and Schedule are those of the tfprov block, if it sets them.
+	Project  string
+	Schedule plan.Schedule
 
 	// Includes are all those of the files given, at any depth.
 	Includes []*Include
@@ -112,6 +114,21 @@ func (c *Config) addLocals(block *hcl.Block) hcl.Diagnostics {
 
 // Target returns the target that expressions call root.name, or nil.
 func (c *Config) Target(root, name string) *Target { return c.byAddress[root+"."+name] }
+
+// Locate returns the target that an address names, or nil, and what the address has in brackets.
+func (c *Config) Locate(address string) (t *Target, key string, keyed bool) {
+	for _, t := range c.Targets {
+		for _, name := range []string{t.Address(), t.Root + "." + t.Name} {
+			if address == name {
+				return t, "", false
+			}
+			if key, ok := strings.CutPrefix(address, name+"["); ok && strings.HasSuffix(key, "]") {
+				return t, strings.TrimSuffix(key, "]"), true
+			}
+		}
+	}
+	return nil, "", false
+}
 
 // TargetNames returns the names of the targets under one root.
 func (c *Config) TargetNames(root string) []string {

@@ -44,6 +44,20 @@ func (c *Connection) With(inner *Connection) *Connection {
 	return &Connection{DeclRange: inner.DeclRange, Args: args, Faulty: c.Faulty || inner.Faulty}
 }
 
+// NamesHost reports whether the target has a connection block of its own with a host.
+func (t *Target) NamesHost() bool {
+	if len(t.connections) == 0 {
+		return false
+	}
+	own := t.connections[len(t.connections)-1]
+	return own != nil && own.Args["host"] != nil
+}
+
+// AltersConnection reports whether a step has more than the connection that it inherits.
+func (p *Provisioner) AltersConnection() bool {
+	return p.Connection != nil || p.ConnectionOptions != nil || p.Reconnect != nil
+}
+
 func connectionOfType(blocks hcl.Blocks, blockType string) (*Connection, hcl.Diagnostics) {
 	block, diags := onlyBlock(blocks, blockType)
 	conn, more := decodeConnection(block)

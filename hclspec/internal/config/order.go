@@ -66,6 +66,25 @@ func (c *Config) Follows(t *Target) map[*Target]bool {
 	return found
 }
 
+// Ties returns, for each target, those that it depends on or refers to directly.
+// For a destroy run, the references of the destroy steps count too.
+func (c *Config) Ties(destroy bool) map[*Target][]*Target {
+	ties := map[*Target][]*Target{}
+	for _, t := range c.Targets {
+		deps, _ := c.dependencies(t)
+		for _, dep := range deps {
+			ties[t] = append(ties[t], dep.on)
+		}
+		if !destroy {
+			continue
+		}
+		for _, use := range c.TargetUses(t, true) {
+			ties[t] = append(ties[t], use.Target)
+		}
+	}
+	return ties
+}
+
 // TerraformReferences returns those of a target's create steps and its depends_on,
 // through locals, that the files leave to Terraform.
 func (c *Config) TerraformReferences(t *Target) (found []refs.Reference) {

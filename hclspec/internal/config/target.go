@@ -32,7 +32,7 @@ type Target struct {
 	// IgnoresChanges is set for a resource block with ignore_changes.
 	IgnoresChanges bool
 
-	// connections are the blocks that make up Connection. Some may be nil.
+	// connections are the blocks that make up Connection, its own last. Some may be nil.
 	connections []*Connection
 	// added are the dependencies that are not written here.
 	added []dependency
@@ -98,6 +98,7 @@ func DecodeResource(at hcl.Range, connection *hcl.Block, provisioners []*hcl.Blo
 	t := &Target{Root: "target", DeclRange: at}
 	var diags hcl.Diagnostics
 	t.Connection, diags = decodeConnection(connection)
+	t.connections = []*Connection{t.Connection}
 	for _, block := range provisioners {
 		diags = append(diags, t.addProvisioner(block, nil)...)
 	}

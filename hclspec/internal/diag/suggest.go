@@ -33,9 +33,24 @@ func SetHint(d *hcl.Diagnostic, hint string) {
 	d.Detail = fault + hint
 }
 
+// most is how many names are worth reading.
+const most = 10
+
+// NearestFew is [FirstFew] that keeps the names which are most like a given one.
+func NearestFew(given string, names []string) string {
+	if len(names) <= most {
+		return FirstFew(names)
+	}
+	given = given[:min(len(given), 200)]
+	distances := map[string]int{}
+	for _, name := range names {
+		distances[name] = distance(given, name)
+	}
+	return FirstFew(slices.SortedStableFunc(slices.Values(names), func(a, b string) int { return distances[a] - distances[b] }))
+}
+
 // FirstFew lists names, or as many as are worth reading.
 func FirstFew(names []string) string {
-	const most = 10
 	switch {
 	case len(names) == 0:
 		return "none"

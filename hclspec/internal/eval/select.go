@@ -12,10 +12,25 @@ import (
 	"tfprov/hclspec/internal/tfmodule"
 )
 
-// Resource is a resource block that has provisioners, with its instances in one module instance.
+// Resource is a resource block that has provisioners or a connection, with its instances in one module instance.
 type Resource struct {
 	*tfmodule.Provisioned
 	Instances []*Instance
+	stored    *inputs.Resource
+	// root is the module from which its address starts.
+	root *tfmodule.Module
+}
+
+// Dependencies returns those among resources of one source.
+func Dependencies(resources []Resource) []tfmodule.Dependency {
+	if len(resources) == 0 {
+		return nil
+	}
+	var stored []*inputs.Resource
+	for _, r := range resources {
+		stored = append(stored, r.stored)
+	}
+	return resources[0].root.Dependencies(stored)
 }
 
 // Instances implements [Source]. It needs no .tf files.
@@ -42,23 +57,59 @@ func (s *Stored) instance(stored *inputs.Resource, object *inputs.Instance) *Ins
 }
 
 // Resolve returns what the addresses (of resources, modules, or instances of
-// either) select, each once, dependencies first. An address that selects no
-// provisioner is an error.
-func (s *Stored) Resolve(addresses []string) ([]Resource, hcl.Diagnostics) {
-	var all hcl.Diagnostics
+// either) select, less what the excluded ones do, each once, dependencies first.
+// An address that selects no provisioner is an error.
+func (s *Stored) Resolve(addresses, excluded []string) ([]Resource, hcl.Diagnostics) {
+	resources, diags := s.resolve(addresses, excluded, s.choose)
+	if len(resources) == 0 {
+		return nil, diags
+	}
+	return resources, append(diags, s.warnOfSleeps(resources)...)
+}
+
+// ResolveConnected is [Stored.Resolve] for the resources that may have a host.
+func (s *Stored) ResolveConnected(addresses, excluded []string) ([]Resource, hcl.Diagnostics) {
+	return s.resolve(addresses, excluded, s.chooseConnected)
+}
+
+// chooser adds the instances that an address selects, or takes them out.
+type chooser func(a inputs.Address, chosen map[*inputs.Instance]bool) hcl.Diagnostics
+
+func (s *Stored) resolve(addresses, excluded []string, choose chooser) ([]Resource, hcl.Diagnostics) {
 	chosen := map[*inputs.Instance]bool{}
+	diags := diag.Merge(choose.each(addresses, chosen), chooser(s.exclude).each(excluded, chosen))
+	if diags.HasErrors() || len(chosen) == 0 {
+		return nil, diags
+	}
+	return s.collect(chosen)
+}
+
+func (choose chooser) each(addresses []string, chosen map[*inputs.Instance]bool) (all hcl.Diagnostics) {
 	for _, address := range addresses {
 		a, diags := parseAddress(address, hcl.Range{})
 		if !diags.HasErrors() {
-			diags = s.choose(a, chosen)
+			diags = choose(a, chosen)
 		}
 		all = diag.Merge(all, diags)
 	}
-	if all.HasErrors() || len(chosen) == 0 {
-		return nil, all
+	return all
+}
+
+// exclude refuses an address that is not in state, since a slip in it would run what was to be spared.
+func (s *Stored) exclude(a inputs.Address, chosen map[*inputs.Instance]bool) hcl.Diagnostics {
+	state, diags := s.state()
+	if state == nil {
+		return diags
 	}
-	resources, diags := s.collect(chosen)
-	return resources, append(diags, s.warnOfSleeps(resources)...)
+	inState := false
+	for _, object := range matches(state, a) {
+		inState = true
+		delete(chosen, object)
+	}
+	if !inState {
+		return s.absent(a, state, hcl.Range{})
+	}
+	return nil
 }
 
 // warnOfSleeps names the pauses that Terraform would make between the resources.
@@ -105,7 +156,7 @@ func (s *Stored) List() ([]Resource, hcl.Diagnostics) {
 		for _, problem := range diags {
 			warnings.Add("", diag.Warning(*cmp.Or(problem.Subject, &hcl.Range{}), problem.Summary, "%s", problem.Detail))
 		}
-		chosen[object] = blocks != nil
+		chosen[object] = blocks.HasSteps()
 	}
 	resources, diags := s.collect(chosen)
 	return resources, append(warnings.All(), diags...)
@@ -150,28 +201,44 @@ func matches(state *inputs.State, a inputs.Address) iter.Seq2[*inputs.Resource, 
 	}
 }
 
-// choose adds the instances with provisioners that an address selects.
-func (s *Stored) choose(a inputs.Address, chosen map[*inputs.Instance]bool) hcl.Diagnostics {
+// take adds the instances that an address selects and whose blocks are wanted. It reports whether there were any.
+func (s *Stored) take(a inputs.Address, chosen map[*inputs.Instance]bool, wanted func(*tfmodule.Provisioned) bool) (found bool, diags hcl.Diagnostics) {
 	state, diags := s.state()
 	if state == nil {
-		return diags
+		return false, diags
 	}
-	var inState, runnable bool
+	inState := false
 	for stored, object := range matches(state, a) {
 		blocks, diags := s.root.files.Provisioners(stored.Address)
 		if diags.HasErrors() {
-			return diags
+			return false, diags
 		}
 		inState = true
-		if blocks != nil {
-			chosen[object], runnable = true, true
+		if wanted(blocks) {
+			chosen[object], found = true, true
 		}
 	}
+	if !inState {
+		return false, s.absent(a, state, hcl.Range{})
+	}
+	return found, nil
+}
+
+func (s *Stored) chooseConnected(a inputs.Address, chosen map[*inputs.Instance]bool) hcl.Diagnostics {
+	found, diags := s.take(a, chosen, func(blocks *tfmodule.Provisioned) bool { return blocks != nil })
+	if found || len(diags) > 0 {
+		return diags
+	}
+	return diag.Error(hcl.Range{}, "No connection",
+		"The .tf files of the working directory give %s no connection block, so tfprov does not know how to log in to it.", a)
+}
+
+// choose adds the instances with provisioners that an address selects.
+func (s *Stored) choose(a inputs.Address, chosen map[*inputs.Instance]bool) hcl.Diagnostics {
+	found, diags := s.take(a, chosen, (*tfmodule.Provisioned).HasSteps)
 	switch {
-	case !inState:
-		return s.absent(a, state, hcl.Range{})
-	case runnable:
-		return nil
+	case found || len(diags) > 0:
+		return diags
 	case s.root.files.IsEmpty():
 		return diag.Error(hcl.Range{}, "No Terraform configuration",
 			"The provisioners of %s are in .tf files, and the working directory has none. Name their folder with -chdir.", a)
@@ -192,7 +259,7 @@ func (s *Stored) collect(chosen map[*inputs.Instance]bool) (resources []Resource
 	})
 	selected, diags = s.root.files.Order(state, selected)
 	for _, stored := range selected {
-		var next Resource
+		next := Resource{stored: stored, root: s.root.files}
 		next.Provisioned, _ = s.root.files.Provisioners(stored.Address)
 		for _, object := range stored.Instances {
 			if chosen[object] {

@@ -31,7 +31,7 @@ func TestResolve(t *testing.T) {
 		`aws_eip.removed`:                    "! is not declared",
 		`module.missing`:                     "! Module is not installed",
 	} {
-		check(t, given, addresses(root.Resolve(strings.Fields(given))), want)
+		check(t, given, addresses(root.Resolve(strings.Fields(given), nil)), want)
 	}
 	listed, warnings := root.List()
 	check(t, "List", addresses(listed, warnings), all)
@@ -65,7 +65,7 @@ func TestOrderFollowsStateAndFiles(t *testing.T) {
 	} {
 		block := "resource \"t\" %q {\n provisioner \"p\" { x = %s }\n}\n"
 		write(t, dir, "main.tf", "locals { a = t.a.id }\n"+fmt.Sprintf(block+block, "a", c.a, "b", c.b))
-		check(t, c.a+" and "+c.b, addresses(open(t, dir, nil).Resolve([]string{"t.a", "t.b"})), c.want)
+		check(t, c.a+" and "+c.b, addresses(open(t, dir, nil).Resolve([]string{"t.a", "t.b"}, nil)), c.want)
 	}
 }
 

@@ -29,7 +29,7 @@ type Apply struct {
 // Preview returns what a run would do after the apply, and the instances with
 // destroy steps that the apply takes away.
 func (a *Apply) Preview() (targets []*plan.Target, leaving []string, diags hcl.Diagnostics) {
-	a.After.isWritten = a.Plan.Writes
+	a.After.isWritten, a.After.otherSide = a.Plan.Writes, a.Before
 	if !a.Plan.RemovesAll {
 		targets, diags = a.After.Plan()
 		a.markNewHosts(targets)

@@ -50,7 +50,7 @@ func (p *Planner) firstRemote(in *instance) (*slot, *plan.Connection) {
 	for _, destroy := range []bool{true, false} {
 		slots, _ := p.slots(in, destroy)
 		for _, s := range slots {
-			if !s.disabled && s.kind != plan.KindLocalExec {
+			if s.isRemote() {
 				return s, p.knownConnections(s)[0]
 			}
 		}

@@ -15,6 +15,7 @@ import (
 
 // Drain plans the destroy steps of the instances that the apply takes away.
 func (a *Apply) Drain() ([]*plan.Target, hcl.Diagnostics) {
+	a.Before.otherSide = a.After
 	chosen, diags := a.leaving()
 	a.Before.diags.Add("", diags)
 	a.Before.leftOutBy = "-tfplan"

@@ -24,8 +24,8 @@ type Options struct {
 	HostKeyPolicy plan.HostKeyPolicy
 	// Project is part of the name of every run record.
 	Project string
-	// Targets are the -target addresses.
-	Targets []string
+	// Targets and Excludes are the addresses of -target and -exclude.
+	Targets, Excludes []string
 	// Shard, counted from 1, selects one of Shards parts. Zero selects all.
 	Shard, Shards int
 }
@@ -39,11 +39,15 @@ type Planner struct {
 	targets     map[*config.Target]*target
 	instances   map[*plan.Instance]*instance
 	sources     map[*config.Provisioner]plan.Source
-	stepCount   int
+	// resourceBlocks holds those of .tf files, which the instances of a module share.
+	resourceBlocks map[hcl.Range]*config.Target
+	stepCount      int
 	// everyStep is set for validation, which also looks at the steps that would not run.
 	everyStep bool
 	// leftOutBy is the flag that selects among the instances, if one does.
 	leftOutBy string
+	// otherSide, if set, plans the other side of an apply. An address may name what only that has.
+	otherSide *Planner
 	// isWritten, if set, reports whether an apply is yet to write a local file, or one in a folder.
 	isWritten func(path string) bool
 	// mu lets one pending step at a time use the evaluator.
@@ -53,15 +57,21 @@ type Planner struct {
 // New returns a planner, and lets the evaluator ask it for targets' values.
 func New(e *eval.Evaluator, opts Options) *Planner {
 	p := &Planner{
-		opts:        opts,
-		eval:        e,
-		connections: steps.Connections{HostKeyPolicy: opts.HostKeyPolicy},
-		targets:     map[*config.Target]*target{},
-		instances:   map[*plan.Instance]*instance{},
-		sources:     map[*config.Provisioner]plan.Source{},
+		opts:           opts,
+		eval:           e,
+		connections:    steps.Connections{HostKeyPolicy: opts.HostKeyPolicy},
+		targets:        map[*config.Target]*target{},
+		instances:      map[*plan.Instance]*instance{},
+		sources:        map[*config.Provisioner]plan.Source{},
+		resourceBlocks: map[hcl.Range]*config.Target{},
 	}
-	if len(opts.Targets) > 0 {
+	switch {
+	case len(opts.Targets) > 0 && len(opts.Excludes) > 0:
+		p.leftOutBy = "-target or -exclude"
+	case len(opts.Targets) > 0:
 		p.leftOutBy = "-target"
+	case len(opts.Excludes) > 0:
+		p.leftOutBy = "-exclude"
 	}
 	e.TargetValue = p.targetValue
 	return p
@@ -72,7 +82,7 @@ func (p *Planner) Plan() ([]*plan.Target, hcl.Diagnostics) {
 	return p.planChosen(p.choose(func(*config.Target) bool { return true }))
 }
 
-// choose returns what -target selects of the wanted targets, in the order in which they run.
+// choose returns what -target and -exclude select of the wanted targets, in the order in which they run.
 func (p *Planner) choose(wanted func(*config.Target) bool) []choice {
 	order, diags := p.eval.Config.Order(p.opts.Destroy)
 	p.diags.Add("", diags)
@@ -84,6 +94,7 @@ func (p *Planner) planChosen(chosen []choice) ([]*plan.Target, hcl.Diagnostics) 
 	p.checkShardable(chosen)
 
 	var targets []*plan.Target
+	planned := map[*config.Target]*plan.Target{}
 	for _, c := range chosen {
 		p.diags.Add("", c.target.diags)
 		t := &plan.Target{Address: c.target.block.Address()}
@@ -94,9 +105,12 @@ func (p *Planner) planChosen(chosen []choice) ([]*plan.Target, hcl.Diagnostics) 
 		}
 		p.diags.Add("", p.batches(c.target.block, t))
 		targets = append(targets, t)
+		planned[c.target.block] = t
 	}
 	p.checkProducers(targets)
-	return p.finish(targets)
+	targets, diags := p.finish(targets)
+	keepOrder(targets, p.targetTies(planned))
+	return targets, diags
 }
 
 // finish drops what has nothing to do, and checks the local files of the rest.
@@ -167,6 +181,9 @@ func (p *Planner) build(in *instance) *plan.Instance {
 	}
 	p.diags.Add(in.plan.Address, diag.Merge(diags, checkTurns(all)))
 	p.locateRecord(in)
+	if !p.opts.Destroy {
+		p.locateHost(in)
+	}
 	return in.plan
 }
 
@@ -176,7 +193,7 @@ func (p *Planner) locateRecord(in *instance) {
 	slots, _ := p.slots(in, false)
 	for i, s := range slots {
 		switch {
-		case s.disabled || s.kind == plan.KindLocalExec:
+		case !s.isRemote():
 		case p.opts.Destroy:
 			conns = append(conns, p.knownConnections(s)...)
 		default:

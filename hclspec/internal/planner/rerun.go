@@ -16,35 +16,44 @@ import (
 // Rerun evaluates the resources' own provisioners, given dependencies first.
 func (p *Planner) Rerun(resources []eval.Resource) ([]*plan.Target, hcl.Diagnostics) {
 	var targets []*plan.Target
-	blocks := map[hcl.Range]*config.Target{}
 	for _, r := range resources {
-		// The instances of a module share their blocks.
-		block := blocks[r.DeclRange]
-		if block == nil {
-			block = p.decodeResource(r)
-			blocks[r.DeclRange] = block
-		}
-		if diags := p.checkInstanceCount(len(r.Instances), r.DeclRange); diags.HasErrors() {
+		instances, diags := p.resourceInstances(r)
+		if diags.HasErrors() {
 			return nil, diags
 		}
 		t := &plan.Target{Address: r.Address}
-		for _, found := range r.Instances {
-			in := p.newInstance(block, found.Address(), found.Key(), found.TerraformScope())
-			in.object, in.plan.Triggers = found, stateTriggers(found)
+		for _, in := range instances {
 			if p.inShard(in) {
 				t.Instances = append(t.Instances, p.build(in))
 			}
 		}
 		targets = append(targets, t)
 	}
+	ties := resourceTies(resources, targets)
 	if p.opts.Destroy {
 		slices.Reverse(targets)
 	}
 	targets, diags := p.finish(targets)
+	keepOrder(targets, ties)
 	if len(resources) > 1 {
 		diags = p.withStopped(diags)
 	}
 	return targets, diags
+}
+
+func (p *Planner) resourceInstances(r eval.Resource) (instances []*instance, diags hcl.Diagnostics) {
+	if p.resourceBlocks[r.DeclRange] == nil {
+		p.resourceBlocks[r.DeclRange] = p.decodeResource(r)
+	}
+	if diags := p.checkInstanceCount(len(r.Instances), r.DeclRange); diags.HasErrors() {
+		return nil, diags
+	}
+	for _, found := range r.Instances {
+		in := p.newInstance(p.resourceBlocks[r.DeclRange], found.Address(), found.Key(), found.TerraformScope())
+		in.object, in.plan.Triggers = found, stateTriggers(found)
+		instances = append(instances, in)
+	}
+	return instances, nil
 }
 
 // withStopped says of each error what it keeps from running, so that the rest can be run without.

@@ -18,66 +18,93 @@ import (
 	"tfprov/hclspec/plan"
 )
 
-// choice is a target and those of its instances that -target selects.
+// choice is a target and those of its instances that are selected.
 type choice struct {
 	target    *target
 	instances []*instance
 }
 
+// match is what an address names.
+type match struct {
+	block *config.Target
+	keyed bool
+	// instance is nil if the address has no key, or if the target's keys are unknown.
+	instance *instance
+}
+
 func (p *Planner) selectTargets(order []*config.Target) (chosen []choice) {
+	takesAll := len(p.opts.Targets) == 0
 	whole, some, single := map[*config.Target]bool{}, map[*config.Target]bool{}, map[*instance]bool{}
 	for _, address := range p.opts.Targets {
-		block, in, diags := p.find(address)
+		found, diags := p.find(address)
 		p.diags.Add("", diags)
-		whole[block], some[block], single[in] = whole[block] || in == nil, true, true
+		some[found.block], single[found.instance] = true, true
+		if found.instance == nil {
+			whole[found.block] = true
+		}
 	}
+	excludedBlocks, excluded := p.excluded()
 	for _, block := range order {
-		if len(p.opts.Targets) > 0 && !some[block] {
+		if !takesAll && !some[block] || excludedBlocks[block] {
 			continue
 		}
 		t := p.expand(block)
-		chosen = append(chosen, choice{t, slices.DeleteFunc(slices.Clone(t.instances), func(in *instance) bool {
-			return len(p.opts.Targets) > 0 && !whole[block] && !single[in]
-		})})
+		isLeftOut := func(in *instance) bool { return !takesAll && !whole[block] && !single[in] || excluded[in] }
+		chosen = append(chosen, choice{t, slices.DeleteFunc(slices.Clone(t.instances), isLeftOut)})
 	}
 	return chosen
 }
 
-// find returns what a -target names. The instance is nil for a whole target.
-func (p *Planner) find(address string) (*config.Target, *instance, hcl.Diagnostics) {
-	var names []string
-	for _, block := range p.eval.Config.Targets {
-		names = append(names, block.Address())
-		for _, name := range []string{block.Address(), block.Root + "." + block.Name} {
-			if address == name {
-				return block, nil, nil
-			}
-			if key, ok := strings.CutPrefix(address, name+"["); ok && strings.HasSuffix(key, "]") {
-				return p.findInstance(block, address, strings.TrimSuffix(key, "]"))
-			}
+// excluded refuses an address that matches nothing, since a slip in it would run what was to be spared.
+func (p *Planner) excluded() (blocks map[*config.Target]bool, instances map[*instance]bool) {
+	blocks, instances = map[*config.Target]bool{}, map[*instance]bool{}
+	for _, address := range p.opts.Excludes {
+		found, diags := p.find(address)
+		if diags.HasErrors() && p.otherSide != nil {
+			_, diags = p.otherSide.find(address)
+		}
+		p.diags.Add("", diags)
+		instances[found.instance] = true
+		if !found.keyed {
+			blocks[found.block] = true
 		}
 	}
-	name, _, _ := strings.Cut(address, "[")
-	return nil, nil, diag.Error(hcl.Range{}, "Unknown target", "-target=%s matches nothing.%s The targets are: %s.",
-		address, diag.Suggest(name, names), diag.FirstFew(names))
+	return blocks, instances
+}
+
+func (p *Planner) find(address string) (match, hcl.Diagnostics) {
+	block, key, keyed := p.eval.Config.Locate(address)
+	if block == nil {
+		var names []string
+		for _, block := range p.eval.Config.Targets {
+			names = append(names, block.Address())
+		}
+		name, _, _ := strings.Cut(address, "[")
+		return match{}, diag.Error(hcl.Range{}, "Unknown target", "%s matches nothing.%s The targets are: %s.",
+			address, diag.Suggest(name, names), diag.NearestFew(name, names))
+	}
+	if !keyed {
+		return match{block: block}, nil
+	}
+	return p.findInstance(block, address, key)
 }
 
 // findInstance also takes a key whose quotes the shell has eaten.
-func (p *Planner) findInstance(block *config.Target, address, key string) (*config.Target, *instance, hcl.Diagnostics) {
+func (p *Planner) findInstance(block *config.Target, address, key string) (match, hcl.Diagnostics) {
 	if expr, diags := textfile.ParseExpression(key, "-target"); strings.HasPrefix(key, `"`) && !diags.HasErrors() {
 		value, _ := expr.Value(nil)
 		key, _ = keyText(value)
 	}
 	t := p.expand(block)
 	if in := t.byKey[key]; in != nil || t.isUnknown {
-		return block, in, nil
+		return match{block: block, keyed: true, instance: in}, nil
 	}
 	var addresses []string
 	for _, in := range t.instances {
 		addresses = append(addresses, in.plan.Address)
 	}
-	return nil, nil, diag.Error(hcl.Range{}, "Unknown instance", "-target=%s matches nothing. The instances of %s are: %s.",
-		address, block.Address(), diag.FirstFew(addresses))
+	return match{}, diag.Error(hcl.Range{}, "Unknown instance", "%s matches nothing. The instances of %s are: %s.",
+		address, block.Address(), diag.NearestFew(address, addresses))
 }
 
 // inShard goes by the key alone. An instance thus stays in its shard as others

@@ -111,7 +111,7 @@ func keywords() (names []string) {
 // The arguments of the blocks whose values have no one type.
 var (
 	Variable   = []string{"default", "description", "ephemeral", "nullable", "sensitive", "type"}
-	Settings   = []string{"project"}
+	Settings   = []string{"concurrent", "project"}
 	Validation = []string{"condition", "error_message"}
 	Include    = []string{"enabled", "inputs", "source"}
 	Dynamic    = []string{"for_each", "iterator", "labels"}

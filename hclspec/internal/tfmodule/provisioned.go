@@ -9,7 +9,7 @@ import (
 	"tfprov/hclspec/internal/inputs"
 )
 
-// Provisioned is a resource block that has provisioners. Overrides have been
+// Provisioned is a resource block that has provisioners or a connection. Overrides have been
 // applied to its blocks, whose bodies may be JSON: read them with a schema.
 type Provisioned struct {
 	Address      string // module.app["eu"].aws_instance.web
@@ -18,9 +18,9 @@ type Provisioned struct {
 	Provisioners []*hcl.Block
 }
 
-// provisioned returns nil for a block without provisioners.
+// provisioned returns nil for a block that has neither.
 func (d *Declaration) provisioned(address string) *Provisioned {
-	if len(d.blocks["provisioner"]) == 0 {
+	if len(d.blocks["provisioner"]) == 0 && len(d.blocks["connection"]) == 0 {
 		return nil
 	}
 	p := &Provisioned{Address: address, DeclRange: d.Range, Provisioners: d.blocks["provisioner"]}
@@ -30,8 +30,11 @@ func (d *Declaration) provisioned(address string) *Provisioned {
 	return p
 }
 
-// Provisioners returns the blocks of a resource, or nil if it has no provisioners.
-// One that has left the configuration has those of its removed block.
+// HasSteps is false for nil.
+func (p *Provisioned) HasSteps() bool { return p != nil && len(p.Provisioners) > 0 }
+
+// Provisioners returns the blocks of a resource, or nil if it has no provisioners and no
+// connection. One that has left the configuration has those of its removed block.
 func (m *Module) Provisioners(a inputs.Address) (*Provisioned, hcl.Diagnostics) {
 	inner, declared := m.At(a.Module)
 	if declared && inner.Declared(Resource, a.Resource) != nil {
@@ -102,7 +105,7 @@ func removedAddress(d *Declaration) string {
 func (m *Module) Written() (all []*Provisioned) {
 	for _, inner := range m.folders() {
 		for _, name := range inner.Names(Resource) {
-			if p := inner.Declared(Resource, name).provisioned(inner.path.Prefix() + name); p != nil {
+			if p := inner.Declared(Resource, name).provisioned(inner.path.Prefix() + name); p.HasSteps() {
 				all = append(all, p)
 			}
 		}

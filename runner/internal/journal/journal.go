@@ -155,6 +155,21 @@ func (j *Journal) found() (places []*record.Place) {
 	return places
 }
 
+// LastRun returns the record that a verdict goes by, or nil.
+func (j *Journal) LastRun() *record.Record {
+	if len(j.places) == 0 {
+		return nil
+	}
+	return record.LastRun(j.found())
+}
+
+// IsLockedLocally reports whether another run is at work on an instance that has no host. It
+// touches the lock only after a run that has not ended, since a new one would find it taken.
+func (j *Journal) IsLockedLocally() bool {
+	last := j.LastRun()
+	return len(j.Places()) == 0 && last != nil && last.MayBeLive() && record.IsLockedLocally(j.config.LocalDir, j.Name())
+}
+
 // OtherMayBeRebooting reports whether another run may hold no lock only because its host is down.
 func (j *Journal) OtherMayBeRebooting() bool { return record.MayBeRebooting(j.found(), j.subjects) }
 

@@ -18,6 +18,8 @@ const (
 	comebackTime = 8 * time.Second
 	// regainTimeout is how long such a run waits for those that are only looking.
 	regainTimeout = 15 * time.Second
+	// lookTimeout bounds a look at the locks of all places.
+	lookTimeout = time.Minute
 )
 
 // lockWait paces the wait for another run of the instance.
@@ -102,6 +104,22 @@ func (l *Logins) awaitLock(ctx context.Context, busy error, first bool) error {
 		return busy
 	}
 	return l.lock.wait(ctx, busy, first)
+}
+
+// Locked reports whether another run holds the record, in any place that read-only logins have read.
+func (l *Logins) Locked(ctx context.Context) (bool, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, lookTimeout, session.ErrSilent)
+	defer cancel()
+	for _, m := range l.all {
+		host := m.session.Current()
+		if host == nil {
+			continue
+		}
+		if locked, err := host.Locked(ctx); locked || err != nil {
+			return locked, err
+		}
+	}
+	return l.config.Journal.IsLockedLocally(), nil
 }
 
 // OpenLocal locks the record of an instance that has no host.

@@ -21,6 +21,24 @@ func newest(places []*Place) *Record {
 	return latest
 }
 
+// LastRun returns the newest copy of what last ran on the first place's machine, or nil.
+func LastRun(places []*Place) *Record {
+	stored, _ := find(places)
+	return stored
+}
+
+// WhereItStopped is a phrase for a run that has not finished.
+func (r *Record) WhereItStopped() string {
+	failed := slices.IndexFunc(r.Steps, func(s Step) bool { return s.State == Failed })
+	switch {
+	case r.FirstUnsure() >= 0:
+		return fmt.Sprintf("step %d may not have run to its end", r.FirstUnsure()+1)
+	case failed >= 0 && failed == len(r.Steps)-1:
+		return fmt.Sprintf("step %d failed", failed+1)
+	}
+	return fmt.Sprintf("the last run stopped at step %d", r.next()+1)
+}
+
 // find returns the record to judge by, or the verdict if there is none.
 func find(places []*Place) (*Record, Verdict) {
 	first, stored := places[0], newest(places)

@@ -46,6 +46,20 @@ func OpenLocal(dir, name string) (*Local, error) {
 	return &Local{path: path, lock: lock}, nil
 }
 
+// IsLockedLocally reports whether a run holds a record of the folder dir. To find out, it holds that for a moment.
+func IsLockedLocally(dir, name string) bool {
+	lock, err := os.Open(filepath.Join(dir, localDir, name+".lock"))
+	if err != nil {
+		return false
+	}
+	defer lock.Close()
+	err = tryLock(lock)
+	if err == nil {
+		_ = unlock(lock)
+	}
+	return errors.Is(err, ErrLocked)
+}
+
 // Store replaces the record atomically, or removes it if data is nil or cannot be written.
 func (l *Local) Store(data []byte) error {
 	var err error

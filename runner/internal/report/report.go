@@ -131,8 +131,8 @@ func (r *Reporter) WarnOnce(text string) {
 	}
 }
 
-// Connecting opens a login that a step needs.
-func (r *Reporter) Connecting(conn *plan.Connection) {
+// Route describes a connection, masked.
+func (r *Reporter) Route(conn *plan.Connection) event.Connecting {
 	e := r.config.Describe(conn)
 	e.Step = r.At()
 	for _, hop := range []*event.Hop{&e.Target, e.Bastion, e.Proxy} {
@@ -140,8 +140,11 @@ func (r *Reporter) Connecting(conn *plan.Connection) {
 			hop.Host, hop.User = r.Mask(hop.Host), r.Mask(hop.User)
 		}
 	}
-	r.Send(e)
+	return e
 }
+
+// Connecting opens a login that a step needs.
+func (r *Reporter) Connecting(conn *plan.Connection) { r.Send(r.Route(conn)) }
 
 // Connected closes a Connecting.
 func (r *Reporter) Connected() { r.Send(event.Connected{Step: r.At()}) }

@@ -52,6 +52,9 @@ type Host interface {
 	// place before any later script or transfer starts, and by the end of
 	// Close. Trouble in writing it goes to [Login.Warn].
 	Store(ctx context.Context, data []byte) error
+	// Locked reports whether a run, or a script of one, holds the lock of
+	// [Login.Record]. It is for a ReadOnly login, and changes nothing.
+	Locked(ctx context.Context) (bool, error)
 	// Close removes what the login put on the host, gives up the record's lock
 	// and ends the login. With an ended ctx it only drops the link. An error
 	// means that the host did not confirm this, nor the last Store.

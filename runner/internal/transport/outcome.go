@@ -73,6 +73,15 @@ type AuthError struct {
 func (e *AuthError) Error() string { return e.Err.Error() }
 func (e *AuthError) Unwrap() error { return e.Err }
 
+// BastionError means that the trouble is with a bastion, and so of all hosts behind it.
+type BastionError struct {
+	Address string
+	Err     error
+}
+
+func (e *BastionError) Error() string { return fmt.Sprintf("bastion %s: %s", e.Address, e.Err) }
+func (e *BastionError) Unwrap() error { return e.Err }
+
 // BusyError means that another run holds the instance's record.
 type BusyError struct {
 	// Process is the ID of the process on the host that shows it.

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
 
 	"tfprov/cmd/tfprov/internal/process"
+	"tfprov/cmd/tfprov/internal/terminal"
 	"tfprov/cmd/tfprov/internal/view"
 	"tfprov/hclspec"
 	"tfprov/hclspec/secret"
@@ -24,10 +26,17 @@ type app struct {
 	// command is nil until the command line has been understood.
 	command *command
 	args    []string
+	// remoteWords are those of a command for a host.
+	remoteWords []string
 
 	loader *hclspec.Loader
 	opened atomic.Pointer[view.View]
+	// isSession is set if the streams and the exit code are a host's, and terminal if the terminal is too.
+	isSession atomic.Bool
+	terminal  atomic.Pointer[terminal.Terminal]
 }
+
+func standardFiles() (in, out, errOut *os.File) { return os.Stdin, os.Stdout, os.Stderr }
 
 // execute runs a command line and shows whatever went wrong.
 func (a *app) execute(ctx context.Context, args []string) error {
@@ -35,7 +44,7 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	if err == nil {
 		err = a.start(ctx)
 	}
-	if err != nil && !errors.Is(err, errReported) && !errors.Is(err, errWorkPlanned) && ctx.Err() == nil {
+	if needsTelling(err) && ctx.Err() == nil {
 		a.view().Diagnostics(diagnosticsOf(err), nil)
 	}
 	if lost := a.view().Close(); lost != nil {
@@ -47,6 +56,10 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	return err
 }
 
+func needsTelling(err error) bool {
+	return err != nil && !errors.Is(err, errReported) && !errors.Is(err, errWorkPlanned) && !errors.As(err, new(remoteExit))
+}
+
 func (a *app) start(ctx context.Context) error {
 	s := &a.settings
 	if s.chdir != "" {
@@ -55,12 +68,14 @@ func (a *app) start(ctx context.Context) error {
 			return problem("Invalid -chdir option", fmt.Sprintf("Cannot switch to %q: %s.", s.chdir, cause(err)))
 		}
 	}
+	if s.logDir != "" {
+		// A Terragrunt unit is left for another folder.
+		s.logDir, _ = filepath.Abs(s.logDir)
+	}
 	s.load.Environ = os.Environ()
 	s.load.Stdin = interruptible{ctx, os.Stdin}
 	s.load.Waiting = func(call string, elapsed time.Duration) { a.view().Waiting(call, elapsed) }
-	if a.command.takesPaths() {
-		s.load.Paths = a.args
-	}
+	a.command.selection(a.args, &s.load)
 	a.loader = hclspec.NewLoader(s.load)
 	defer a.loader.Close()
 	v := a.view()
@@ -88,16 +103,33 @@ func (a *app) viewOptions() view.Options {
 		Stdout:  view.NewStream(os.Stdout, color),
 		Stderr:  view.NewStream(os.Stderr, color),
 		JSON:    a.settings.json,
+		Quiet:   a.settings.quiet,
 		Version: a.version,
 		Secrets: new(secret.Set),
 	}
 	if a.loader != nil {
 		opts.Secrets = a.loader.Secrets()
 	}
+	if a.isSession.Load() {
+		// Standard output is the host's alone.
+		opts.Stdout = opts.Stderr
+	}
 	if os.Getenv("GITHUB_ACTIONS") == "true" {
 		opts.GitHub = &view.GitHub{Workspace: os.Getenv("GITHUB_WORKSPACE"), Summary: os.Getenv("GITHUB_STEP_SUMMARY")}
 	}
 	return opts
+}
+
+// keepLogs acts on -log-dir.
+func (a *app) keepLogs() error {
+	dir := a.settings.logDir
+	if dir == "" {
+		return nil
+	}
+	if err := a.view().KeepLogs(dir); err != nil {
+		return problem("Invalid -log-dir option", fmt.Sprintf("Cannot write to %q: %s. Name a folder that this user can write or make.", dir, cause(err)))
+	}
+	return nil
 }
 
 // load runs a call of the loader and shows its diagnostics. It fails if one is

@@ -3,9 +3,16 @@ package cli
 import (
 	"context"
 	"slices"
+
+	"tfprov/hclspec"
 )
 
-const pathArguments = "[PATH...]"
+// The operands of the commands that read .prov.hcl files.
+const (
+	pathArguments = "[PATH...]"
+	execArguments = "[PATH...] -- COMMAND"
+	sshArguments  = "ADDRESS [PATH...] [-- COMMAND]"
+)
 
 // command is one entry of the table from which parsing, help and completion are made.
 type command struct {
@@ -21,7 +28,20 @@ type command struct {
 	run         func(*app, context.Context) error
 }
 
-func (c *command) takesPaths() bool { return c.arguments == pathArguments }
+// takesRemoteCommand reports whether what follows "--" is for a host.
+func (c *command) takesRemoteCommand() bool {
+	return c.arguments == execArguments || c.arguments == sshArguments
+}
+
+// selection sets the options that the operands stand for.
+func (c *command) selection(args []string, load *hclspec.Options) {
+	switch {
+	case c.arguments == pathArguments, c.arguments == execArguments:
+		load.Paths = args
+	case c.arguments == sshArguments && len(args) > 0:
+		load.Targets, load.Paths = args[:1], args[1:]
+	}
+}
 
 func (c *command) names() []string {
 	if c.alias == "" {
@@ -59,7 +79,7 @@ func commands() []*command {
 			"tfprov run web.prov.hcl -outputs=outputs.json -var role=web",
 			`tfprov run -target='worker["a"]' -resume`,
 		},
-		flags: slices.Concat(valueFlags, []*flag{targetFlag}, runFlags, []*flag{recordOnlyFlag}),
+		flags: slices.Concat(valueFlags, []*flag{targetFlag}, runFlags, outputFlags, []*flag{recordOnlyFlag}),
 		run:   (*app).run,
 	}, {
 		name: "plan", arguments: pathArguments,
@@ -86,8 +106,33 @@ func commands() []*command {
 			"tfprov rerun aws_instance.web -var-file=prod.tfvars",
 			`tfprov rerun -plan 'module.app["eu"]'`,
 		},
-		flags: slices.Concat([]*flag{listFlag, planFlag, planDiffFlag, detailedExitCodeFlag, varFlag, varFileFlag, stateFlag, terraformFlag}, runFlags, []*flag{recordOnlyFlag}),
+		flags: slices.Concat([]*flag{listFlag, planFlag, planDiffFlag, detailedExitCodeFlag, varFlag, varFileFlag, stateFlag, terraformFlag}, runFlags, outputFlags, []*flag{recordOnlyFlag}),
 		run:   (*app).rerun,
+	}, {
+		name: "status", arguments: pathArguments,
+		usage: "Show which instances are up to date",
+		description: "Reads the run records, and shows each instance with its host, its state and when\n" +
+			"it last ran. Changes nothing, and gives a host 10 seconds to answer.",
+		examples: []string{"tfprov status", "tfprov status -target=worker -json"},
+		flags:    slices.Concat(valueFlags, fleetFlags, []*flag{statusExitCodeFlag}),
+		run:      (*app).status,
+	}, {
+		name: "ssh", arguments: sshArguments,
+		usage: "Open a terminal on an instance's host",
+		description: "Logs in through the connection of an instance, or of a Terraform resource, and\n" +
+			"starts a shell or the command. Passes input on, and exits with the host's status,\n" +
+			"or with 255 if tfprov fails. Nothing is masked.",
+		examples: []string{`tfprov ssh 'worker["a"]'`, "tfprov ssh aws_instance.web -- journalctl -f", "tfprov ssh db -- psql < dump.sql"},
+		flags:    slices.Concat(valueFlags, []*flag{hostKeyPolicyFlag}),
+		run:      (*app).ssh,
+	}, {
+		name: "exec", arguments: execArguments,
+		usage: "Run one command on many hosts",
+		description: "Gives the command to the shell of each selected host, side by side, and keeps no\n" +
+			"record. -target also takes the address of a Terraform resource or module.",
+		examples: []string{"tfprov exec -- uptime", "tfprov exec -target=worker -sudo -- 'systemctl restart app'"},
+		flags:    slices.Concat(valueFlags, fleetFlags, []*flag{sudoFlag}, outputFlags),
+		run:      (*app).exec,
 	}, {
 		name: "plugin", arguments: "install|status|uninstall", choices: pluginActions,
 		usage: "Serve provisioners inside terraform apply",

@@ -24,7 +24,8 @@ type settings struct {
 	list, planOnly               bool
 	check, diff, recursive       bool
 	global, asCopies             bool
-	pluginDir                    string
+	pluginDir, logDir            string
+	quiet, sudo                  bool
 
 	// given are the flags as they were typed, in order.
 	given []givenFlag
@@ -88,6 +89,13 @@ var (
 	targetFlag = textFlag("target", "ADDRESS", "Select a target or an instance; may be repeated", func(s *settings, v string) {
 		s.load.Targets = append(s.load.Targets, v)
 	})
+	excludeFlag = textFlag("exclude", "ADDRESS", "Leave out a target or an instance; may be repeated", func(s *settings, v string) {
+		s.load.Excludes = append(s.load.Excludes, v)
+	})
+	concurrentFlag  = switchFlag("concurrent", "Start each target as soon as those that it depends on have ended", setSchedule)
+	logDirFlag      = textFlag("log-dir", "DIR", "Keep each instance's whole output in a file there", func(s *settings, v string) { s.logDir = v })
+	quietFlag       = switchFlag("quiet", "Print only how each instance ends, warnings and failures", func(s *settings, on bool) { s.quiet = on })
+	sudoFlag        = switchFlag("sudo", "Run the command as root", func(s *settings, on bool) { s.sudo = on })
 	shardFlag       = &flag{name: "shard", value: "I/N", usage: "Select part I of N of the instances", set: setShard}
 	destroyFlag     = switchFlag("destroy", "Take the when = destroy steps, in reverse target order", func(s *settings, on bool) { s.load.Destroy = on })
 	changedFlag     = switchFlag("changed", "Skip instances unchanged since their last success", func(s *settings, on bool) { s.run.Changed = on })
@@ -102,6 +110,7 @@ var (
 	hostKeyPolicyFlag = &flag{name: "host-key-policy", value: "POLICY", usage: "pin (default), accept-new, strict or none", choices: plan.HostKeyPolicies(), set: setHostKeyPolicy}
 
 	detailedExitCodeFlag = switchFlag("detailed-exitcode", "Exit with 2 if any step would run, or a file differs", func(s *settings, on bool) { s.detailedExitCode = on })
+	statusExitCodeFlag   = switchFlag("detailed-exitcode", "Exit with 2 unless every instance is up to date", func(s *settings, on bool) { s.detailedExitCode = on })
 	listFlag             = switchFlag("list", "List the resources that can be run", func(s *settings, on bool) { s.list = on })
 	planFlag             = switchFlag("plan", "Show the steps and run nothing", func(s *settings, on bool) { s.planOnly = on })
 	checkFlag            = switchFlag("check", "Change nothing, and fail if a file needs formatting", func(s *settings, on bool) { s.check = on })
@@ -118,7 +127,13 @@ var (
 	// globalFlags go before or after any command.
 	globalFlags = []*flag{chdirFlag, noColorFlag, helpFlag}
 	valueFlags  = []*flag{varFlag, varFileFlag, outputsFlag, stateFlag, terraformFlag}
-	runFlags    = []*flag{tfplanFlag, shardFlag, destroyFlag, changedFlag, resumeFlag, forceFlag, recordFlag, lockTimeoutFlag, parallelismFlag, hostKeyPolicyFlag, jsonFlag}
+	runFlags    = []*flag{
+		excludeFlag, tfplanFlag, shardFlag, destroyFlag, changedFlag, resumeFlag, forceFlag, recordFlag, lockTimeoutFlag,
+		concurrentFlag, parallelismFlag, hostKeyPolicyFlag, jsonFlag,
+	}
+	// fleetFlags are for the commands that visit hosts and run no step.
+	fleetFlags  = []*flag{targetFlag, excludeFlag, parallelismFlag, hostKeyPolicyFlag, jsonFlag}
+	outputFlags = []*flag{logDirFlag, quietFlag}
 )
 
 // lockTimeoutInApply is the default where Terraform starts several runs side by side.
@@ -135,6 +150,13 @@ func setLockTimeout(s *settings, value string) error {
 
 func (s *settings) wasGiven(f *flag) bool {
 	return slices.ContainsFunc(s.given, func(given givenFlag) bool { return given.flag == f })
+}
+
+func setSchedule(s *settings, concurrent bool) {
+	s.load.Schedule = plan.ScheduleInOrder
+	if concurrent {
+		s.load.Schedule = plan.ScheduleConcurrent
+	}
 }
 
 func setParallelism(s *settings, value string) error {
@@ -177,6 +199,10 @@ func (s *settings) conflict() error {
 		detail = "-record-only marks every selected instance as done. It goes with none of -changed, -resume, -force, -record=false, -destroy, -list and -plan."
 	case s.list && s.planOnly:
 		detail = "Give either -list or -plan."
+	case (s.list || s.planOnly) && (s.quiet || s.logDir != ""):
+		detail = "-quiet and -log-dir are for a run, and -list and -plan run nothing."
+	case s.list && len(s.load.Excludes) > 0:
+		detail = "-list shows all that can be run, so leave out -exclude."
 	case s.load.TFPlan != "" && s.load.Outputs != "":
 		detail = "-tfplan gives the outputs, so leave out -outputs."
 	case s.load.TFPlan != "" && s.list:

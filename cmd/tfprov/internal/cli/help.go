@@ -38,6 +38,7 @@ func overview() string {
 		"tfprov plugin install && terraform apply",
 		"tfprov plan -changed",
 		"tfprov rerun aws_instance.web",
+		"tfprov status",
 	}) + "\nRun \"tfprov help COMMAND\" for a command's flags.\n"
 }
 

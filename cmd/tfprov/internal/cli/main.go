@@ -20,10 +20,15 @@ var (
 	errWorkPlanned = errors.New("steps would run")
 )
 
-func exitCode(err error) int {
+func (a *app) exitCode(err error) int {
+	status, isHosts := errors.AsType[remoteExit](err)
 	switch {
 	case err == nil:
 		return 0
+	case isHosts:
+		return int(status)
+	case a.isSession.Load():
+		return sshFailed
 	case errors.Is(err, errWorkPlanned):
 		return 2
 	}
@@ -52,8 +57,18 @@ func Main(version string) int {
 
 	select {
 	case err := <-done:
-		return exitCode(err)
+		return a.exitCode(err)
 	case <-signals:
+	}
+	if a.isSession.Load() {
+		// There is nothing to clean up on the host, and the session may be stuck in a write.
+		cancel()
+		a.announce(func(*view.View) { a.takeTerminalBack() })
+		select {
+		case <-done:
+		case <-time.After(lastWords):
+		}
+		return sshFailed
 	}
 	time.Sleep(echoWindow)
 	for len(signals) > 0 {
@@ -64,11 +79,11 @@ func Main(version string) int {
 	for {
 		select {
 		case <-done:
-			return exitCode(context.Canceled)
+			return a.exitCode(context.Canceled)
 		case received := <-signals:
 			if received != syscall.SIGHUP { // a closing terminal sends several
 				a.announce((*view.View).Abandoned)
-				return exitCode(context.Canceled)
+				return a.exitCode(context.Canceled)
 			}
 		}
 	}

@@ -15,6 +15,13 @@ import (
 
 // parse fills in the command, its operands and the settings.
 func (a *app) parse(ctx context.Context, args []string) error {
+	args = joinSwitches(args)
+	if c := commandIn(args); c != nil && c.takesRemoteCommand() {
+		a.isSession.Store(c.arguments == sshArguments)
+		if end := slices.Index(args, "--"); end >= 0 {
+			args, a.remoteWords = args[:end], args[end+1:]
+		}
+	}
 	root := &urfave.Command{
 		Name:     "tfprov",
 		Flags:    append(a.bind(globalFlags, false), a.bind([]*flag{versionFlag}, true)...),
@@ -44,13 +51,27 @@ func (a *app) parse(ctx context.Context, args []string) error {
 			Action: func(_ context.Context, parsed *urfave.Command) error { return a.choose(c, parsed.Args().Slice()) },
 		})
 	}
-	return root.Run(ctx, append([]string{root.Name}, joinSwitches(args)...))
+	return root.Run(ctx, append([]string{root.Name}, args...))
+}
+
+// commandIn returns the command that the first operand names, or nil.
+func commandIn(args []string) *command {
+	for i := 0; i < len(args); i++ {
+		if !strings.HasPrefix(args[i], "-") {
+			return findCommand(args[i])
+		}
+		if f := findFlag(strings.TrimLeft(args[i], "-")); f != nil && f.value != "" {
+			i++
+		}
+	}
+	return nil
 }
 
 func (a *app) choose(c *command, args []string) error {
 	a.command, a.args = c, args
 	switch {
 	case a.settings.help:
+		a.isSession.Store(false)
 		a.command, a.args, a.settings.json = findCommand("help"), []string{c.name}, false
 		return nil
 	case c.arguments == "" && len(args) > 0:
@@ -138,6 +159,8 @@ func flagHint(c *command, name string) string {
 		}
 	}
 	switch {
+	case c != nil && c.takesRemoteCommand() && len(owners) == 0 && didYouMean("-"+name, dashed(c.allFlags())) == "":
+		return "A command for the host goes after --. "
 	case name == "auto-approve" || name == "input":
 		return "tfprov asks no questions, so leave the flag out. "
 	case slices.Contains([]string{"out", "lock", "lock-timeout", "refresh", "replace"}, name):

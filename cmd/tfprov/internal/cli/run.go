@@ -115,10 +115,10 @@ func (a *app) listRerunnable(ctx context.Context) error {
 }
 
 func (a *app) carryOut(ctx context.Context, p *plan.Plan) error {
-	// A wide run holds much and allocates little, so collecting sooner is cheap.
-	if a.settings.run.Parallelism > 100 && os.Getenv("GOGC") == "" {
-		defer debug.SetGCPercent(debug.SetGCPercent(50))
+	if err := a.keepLogs(); err != nil {
+		return err
 	}
+	defer collectSooner(a.settings.run)()
 	if !a.settings.wasGiven(lockTimeoutFlag) && a.loader.InsideApply() {
 		a.settings.run.LockTimeout = lockTimeoutInApply
 	}
@@ -137,6 +137,15 @@ func (a *app) carryOut(ctx context.Context, p *plan.Plan) error {
 	}
 	v.Retry(retry)
 	return errReported
+}
+
+// collectSooner serves a wide run, which holds much and allocates little.
+func collectSooner(opts runner.Options) (undo func()) {
+	if opts.Parallelism <= 100 || os.Getenv("GOGC") != "" {
+		return func() {}
+	}
+	usual := debug.SetGCPercent(50)
+	return func() { debug.SetGCPercent(usual) }
 }
 
 func (a *app) preview(ctx context.Context, p *plan.Plan) error {

@@ -27,7 +27,7 @@ func (b box) draw(p problem) string {
 		color, label = yellow, "Warning: "
 	}
 	lines := []string{b.palette.paint(bold+color, label) + b.palette.paint(bold, plain(p.summary, b.secrets))}
-	for _, section := range [][]string{b.origin(p), b.detail(p), b.lastLines(p)} {
+	for _, section := range [][]string{b.origin(p), b.detail(p), b.lastLines(p), b.logs(p)} {
 		if len(section) > 0 {
 			lines = append(append(lines, ""), section...)
 		}
@@ -103,6 +103,20 @@ func (b box) lastLines(p problem) []string {
 	lines := []string{plain("Last lines from "+p.addresses[0]+":", b.secrets)}
 	for _, line := range p.lastLines {
 		lines = append(lines, "  | "+codeLine{before: plain(line, b.secrets)}.shortened().String())
+	}
+	return lines
+}
+
+func (b box) logs(p problem) []string {
+	if len(p.logs) == 0 {
+		return nil
+	}
+	lines := []string{"The whole output is in:"}
+	for _, path := range p.logs[:min(len(p.logs), maxListed)] {
+		lines = append(lines, "  "+plain(path, b.secrets))
+	}
+	if extra := len(p.logs) - maxListed; extra > 0 {
+		lines = append(lines, fmt.Sprintf("  and %d more", extra))
 	}
 	return lines
 }

@@ -80,12 +80,12 @@ func (g *githubReporter) summarize(t *tally, finished event.RunFinished) error {
 		return nil
 	}
 	t.mu.Lock()
-	rows, destroy := slices.Clone(t.results), t.started.Destroy
+	rows, run := slices.Clone(t.results), t.started
 	t.mu.Unlock()
-	order := []event.Result{event.Failed, event.Skipped, event.Provisioned, event.Recorded, event.Unchanged}
+	order := []event.Result{event.Failed, event.Skipped, event.Provisioned, event.Succeeded, event.Recorded, event.Unchanged}
 	slices.SortStableFunc(rows, func(a, b result) int { return slices.Index(order, a.result) - slices.Index(order, b.result) })
 
-	text := fmt.Appendf(nil, "\n### tfprov\n\n%s\n\n| Instance | Result | Time | Reason |\n|---|---|---|---|\n", summary(finished, destroy))
+	text := fmt.Appendf(nil, "\n### tfprov\n\n%s\n\n| Instance | Result | Time | Reason |\n|---|---|---|---|\n", summary(finished, run))
 	for _, row := range rows[:min(len(rows), maxSummaryRows)] {
 		text = fmt.Appendf(text, "| %s | %s | %s | %s |\n", g.cell(row.address), row.result, row.elapsed, g.cell(row.reason))
 	}

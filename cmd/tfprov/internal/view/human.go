@@ -16,7 +16,7 @@ type human struct {
 
 	// speaker is the prefix last used, which a long output uses again and again.
 	speaker   atomic.Pointer[speaker]
-	destroy   atomic.Bool
+	run       runKind
 	transfers transfers
 }
 
@@ -39,20 +39,23 @@ func (h *human) event(e event.Event) {
 			h.screen.print(h.prefix(e.Step), defuseWithin(line), "\n")
 		}
 	case event.RunStarted:
-		h.destroy.Store(e.Destroy)
+		h.run.set(e)
 	case event.RunFinished:
 		style := bold + green
 		if e.Failed > 0 || e.Interrupted {
 			style = bold + red
 		}
-		h.screen.print("\n", h.line(style, summary(e, h.destroy.Load())))
+		h.screen.print("\n", h.line(style, summary(e, h.run.get())))
+		if hint := concurrencyHint(e); hint != "" {
+			h.screen.print(h.line("", hint))
+		}
 	default:
 		h.instanceEvent(h.transfers.inHeartbeat(e))
 	}
 }
 
 func (h *human) instanceEvent(e event.Event) {
-	if step, text := sentence(e); text != "" {
+	if step, text := sentenceIn(h.run.get(), e); text != "" {
 		// A message of several lines keeps the address in front of each.
 		var out []string
 		for _, line := range plainLines(text, h.secrets) {
@@ -90,7 +93,7 @@ func styleOf(e event.Event) string {
 func (h *human) prefix(step event.Step) string {
 	s := h.speaker.Load()
 	if s == nil || s.address != step.Address || s.kind != string(step.Kind) {
-		label := defuse(plain(step.Address+" ("+string(step.Kind)+"):", h.secrets))
+		label := defuse(plain(speakerOf(step.Address, step.Kind)+":", h.secrets))
 		s = &speaker{step.Address, string(step.Kind), h.palette.paint(bold, label) + " "}
 		h.speaker.Store(s)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"tfprov/hclspec"
@@ -13,7 +12,7 @@ import (
 
 // jsonVersion is that of the format, which docs/json.md describes. Additions
 // raise its second number, and anything else its first.
-const jsonVersion = "1.3"
+const jsonVersion = "1.4"
 
 // message is one line of -json output. The field that matches Type is set.
 type message struct {
@@ -36,6 +35,8 @@ type message struct {
 	Variable   *variable        `json:"variable,omitempty"`
 	Rerunnable *rerunnable      `json:"rerunnable,omitempty"`
 	Retry      *retry           `json:"retry,omitempty"`
+	Status     *instanceStatus  `json:"status,omitempty"`
+	States     map[string]int   `json:"states,omitempty"`
 }
 
 type diagnostic struct {
@@ -43,6 +44,7 @@ type diagnostic struct {
 	Summary   string       `json:"summary"`
 	Detail    string       `json:"detail"`
 	Addresses []string     `json:"addresses,omitempty"`
+	Logs      []string     `json:"logs,omitempty"`
 	Range     *sourceRange `json:"range,omitempty"`
 	Snippet   *snippet     `json:"snippet,omitempty"`
 }
@@ -92,11 +94,13 @@ type retry struct {
 type jsonFormat struct {
 	screen  *screen
 	secrets *secret.Set
-	destroy atomic.Bool
+	run     runKind
+	// logOf returns the path of an instance's log, or "".
+	logOf func(address string) string
 }
 
-func newJSON(s *screen, opts Options) *jsonFormat {
-	j := &jsonFormat{screen: s, secrets: opts.Secrets}
+func newJSON(s *screen, opts Options, logOf func(address string) string) *jsonFormat {
+	j := &jsonFormat{screen: s, secrets: opts.Secrets, logOf: logOf}
 	j.send(message{Type: "version", Message: "tfprov " + opts.Version, Program: opts.Version})
 	return j
 }
@@ -125,7 +129,7 @@ func (j *jsonFormat) texts(texts []string) (cleaned []string) {
 }
 
 func (j *jsonFormat) problem(p problem) {
-	d := &diagnostic{Severity: "error", Summary: j.text(p.summary), Detail: j.text(p.detail), Addresses: j.texts(p.addresses)}
+	d := &diagnostic{Severity: "error", Summary: j.text(p.summary), Detail: j.text(p.detail), Addresses: j.texts(p.addresses), Logs: j.texts(p.logs)}
 	m := message{Type: "diagnostic", Level: "error", Message: "Error: " + d.Summary, Diagnostic: d}
 	if p.warning {
 		d.Severity, m.Level, m.Message = "warning", "warn", "Warning: "+d.Summary

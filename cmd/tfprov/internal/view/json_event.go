@@ -25,6 +25,7 @@ type hook struct {
 	Continued    bool         `json:"continued,omitempty"`
 	Changed      *bool        `json:"changed,omitempty"`
 	FilesChanged *int         `json:"files_changed,omitempty"`
+	Log          string       `json:"log,omitempty"`
 }
 
 type failure struct {
@@ -36,6 +37,7 @@ type failure struct {
 type runStart struct {
 	Instances int  `json:"instances"`
 	Destroy   bool `json:"destroy"`
+	Command   bool `json:"command,omitempty"`
 }
 
 type batch struct {
@@ -51,8 +53,10 @@ type runSummary struct {
 	Failed      int      `json:"failed"`
 	Skipped     int      `json:"skipped"`
 	Recorded    int      `json:"recorded,omitempty"`
+	Succeeded   int      `json:"succeeded,omitempty"`
 	Interrupted bool     `json:"interrupted"`
 	Elapsed     *float64 `json:"elapsed_seconds"`
+	Avoidable   *float64 `json:"avoidable_seconds,omitempty"`
 }
 
 func inSeconds(d time.Duration) *float64 { return new(float64(d.Milliseconds()) / 1000) }
@@ -62,16 +66,14 @@ func (j *jsonFormat) event(e event.Event) {
 	case event.Output:
 		j.spoken("provision_progress", e.Step, cleanMasked(e.Line, j.secrets, false))
 	case event.RunStarted:
-		j.destroy.Store(e.Destroy)
-		j.send(message{Type: "run_start", Message: "Provisioning " + plural(e.Instances, "instance") + "...", Run: new(runStart(e))})
+		j.run.set(e)
+		j.send(message{Type: "run_start", Message: opening(e), Run: new(runStart(e))})
 	case event.BatchStarted:
 		e.Target = j.text(e.Target)
 		_, text := sentence(e)
 		j.send(message{Type: "batch_start", Message: e.Target + ": " + text, Batch: new(batch(e))})
 	case event.RunFinished:
-		j.send(message{Type: "run_summary", Message: summary(e, j.destroy.Load()), Summary: &runSummary{
-			e.Provisioned, e.Unchanged, e.Failed, e.Skipped, e.Recorded, e.Interrupted, inSeconds(e.Elapsed),
-		}})
+		j.summary(e)
 	default:
 		step, lines := speech(e)
 		for _, line := range lines {
@@ -83,9 +85,27 @@ func (j *jsonFormat) event(e event.Event) {
 	}
 }
 
+func opening(run event.RunStarted) string {
+	if run.Command {
+		return "Running a command on " + plural(run.Instances, "host") + "..."
+	}
+	return "Provisioning " + plural(run.Instances, "instance") + "..."
+}
+
+func (j *jsonFormat) summary(e event.RunFinished) {
+	s := &runSummary{
+		Provisioned: e.Provisioned, Unchanged: e.Unchanged, Failed: e.Failed, Skipped: e.Skipped, Recorded: e.Recorded, Succeeded: e.Succeeded,
+		Interrupted: e.Interrupted, Elapsed: inSeconds(e.Elapsed),
+	}
+	if concurrencyHint(e) != "" {
+		s.Avoidable = inSeconds(e.Avoidable)
+	}
+	j.send(message{Type: "run_summary", Message: summary(e, j.run.get()), Summary: s})
+}
+
 func (j *jsonFormat) spoken(kind string, step event.Step, line string) {
 	h := j.place(hook{Output: line}, step)
-	j.send(message{Type: kind, Message: h.Resource.Address + " (" + string(step.Kind) + "): " + line, Hook: h})
+	j.send(message{Type: kind, Message: speakerOf(h.Resource.Address, step.Kind) + ": " + line, Hook: h})
 }
 
 func (j *jsonFormat) place(h hook, step event.Step) *hook {
@@ -99,14 +119,17 @@ func (j *jsonFormat) instanceEvent(e event.Event) {
 		m message
 		h hook
 	)
-	step, text := sentence(e)
+	step, text := sentenceIn(j.run.get(), e)
 	switch e := e.(type) {
 	case event.InstanceStarted:
 		m.Type, step, text = "apply_start", event.Step{Address: e.Address}, "Provisioning..."
+		if j.run.get().Command {
+			text = "Running the command..."
+		}
 	case event.Heartbeat:
 		m.Type, h = "apply_progress", hook{Elapsed: inSeconds(e.Elapsed), Waiting: j.text(e.Waiting)}
 	case event.InstanceFinished:
-		m.Type, h = "apply_complete", hook{Result: e.Result, Reason: j.text(e.Reason), Elapsed: inSeconds(e.Elapsed)}
+		m.Type, h = "apply_complete", hook{Result: e.Result, Reason: j.text(e.Reason), Elapsed: inSeconds(e.Elapsed), Log: j.text(j.logOf(e.Address))}
 		if e.Failure != nil {
 			m.Type, m.Level, h.Failure = "apply_errored", "error", j.failure(e.Failure)
 		}

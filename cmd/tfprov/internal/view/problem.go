@@ -37,6 +37,8 @@ type problem struct {
 	addresses []string
 	cause     string
 	lastLines []string
+	// logs are the files that hold the whole output of the addresses.
+	logs []string
 }
 
 // codeLine is a line of source, cut around the part at fault.
@@ -57,7 +59,7 @@ func problemOf(diag *hcl.Diagnostic, files map[string]*hcl.File, secrets *secret
 	return p
 }
 
-func problemOfFailure(failure event.Failure, addresses []string) problem {
+func problemOfFailure(failure event.Failure, addresses []string, run event.RunStarted) problem {
 	source := failure.Step.Source
 	p := problem{
 		summary:   "Provisioning error",
@@ -67,6 +69,9 @@ func problemOfFailure(failure event.Failure, addresses []string) problem {
 		addresses: addresses,
 		cause:     failure.Cause,
 		lastLines: failure.LastLines,
+	}
+	if run.Command {
+		p.summary = "Command error"
 	}
 	if failure.Step.Kind != "" {
 		p.summary = string(failure.Step.Kind) + " provisioner error"

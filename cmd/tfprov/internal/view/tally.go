@@ -85,16 +85,16 @@ func (t *tally) addFailure(address string, failure event.Failure) {
 }
 
 // problems returns the run's failures, one for each cause.
-func (t *tally) problems() []problem {
+func (t *tally) problems(quiet bool) []problem {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var problems []problem
 	for _, group := range t.groups {
 		failure := group.first
-		if t.started.Instances <= 1 {
+		if t.started.Instances <= 1 && !quiet {
 			failure.LastLines = nil // they are right above
 		}
-		problems = append(problems, problemOfFailure(failure, group.addresses))
+		problems = append(problems, problemOfFailure(failure, group.addresses, t.started))
 	}
 	return problems
 }

@@ -7,8 +7,10 @@
 package view
 
 import (
+	"errors"
 	"io"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
@@ -32,6 +34,8 @@ type Stream struct {
 type Options struct {
 	Stdout, Stderr Stream
 	JSON           bool
+	// Quiet leaves out the progress and the output of a run.
+	Quiet bool
 	// Version is the program's own.
 	Version string
 	Secrets *secret.Set
@@ -47,6 +51,7 @@ type format interface {
 	validated(errors, warnings int)
 	variables([]hclspec.VariableSource)
 	rerunnable([]hclspec.Rerunnable)
+	status([]runner.InstanceStatus)
 	retry(Retry)
 	interrupted(text string)
 	waiting(text string)
@@ -59,6 +64,9 @@ type View struct {
 	format format
 	tally  tally
 	github *githubReporter
+	logs   atomic.Pointer[logs]
+	// isCommand is set if the run is of one command.
+	isCommand atomic.Bool
 }
 
 // New returns a view, which must be closed.
@@ -66,7 +74,7 @@ func New(opts Options) *View {
 	v := &View{opts: opts, screen: newScreen(opts.Stdout, opts.Stderr)}
 	annotate := v.screen.print
 	if opts.JSON {
-		v.format = newJSON(v.screen, opts)
+		v.format = newJSON(v.screen, opts, func(address string) string { return v.logs.Load().pathOf(address) })
 		annotate = v.screen.printError // GitHub reads both streams
 	} else {
 		v.format = newHuman(v.screen, opts)
@@ -77,27 +85,42 @@ func New(opts Options) *View {
 	return v
 }
 
-// Close prints what is still buffered. It returns the first error in writing
-// to standard output, unless that only says that the reader has gone.
-func (v *View) Close() error { return v.screen.close() }
+// KeepLogs makes the view write each instance's whole output to a file in a folder.
+func (v *View) KeepLogs(dir string) error {
+	l, err := newLogs(dir, v.opts.Secrets)
+	v.logs.Store(l)
+	return err
+}
+
+// Close prints what is still buffered. It returns the first error in writing to a
+// log, and in writing to standard output, unless that only says that the reader has gone.
+func (v *View) Close() error { return errors.Join(v.logs.Load().close(), v.screen.close()) }
 
 // Event is the [event.Sink] of a run. It blocks while the reader is slow.
 func (v *View) Event(e event.Event) {
+	v.logs.Load().event(e)
 	v.tally.count(e)
-	finished, last := e.(event.RunFinished)
-	if last {
+	switch e := e.(type) {
+	case event.RunStarted:
+		v.isCommand.Store(e.Command)
+		if !v.opts.JSON {
+			v.screen.setStatus(v.tally.status)
+		}
+	case event.RunFinished:
 		v.screen.setStatus(nil)
-		for _, p := range v.tally.problems() {
+		for _, p := range v.tally.problems(v.opts.Quiet) {
+			p.logs = v.logs.Load().pathsOf(p.addresses)
 			v.report(p)
 		}
-		v.warnIfUnwritten(v.github.summarize(&v.tally, finished))
+		v.warnIfUnwritten(v.github.summarize(&v.tally, e))
 	}
-	v.format.event(e)
+	if isShown(e, v.opts.Quiet, v.isCommand.Load()) {
+		v.format.event(e)
+	} else if _, isOutput := e.(event.Output); !isOutput {
+		v.screen.statusChanged()
+	}
 	if v.opts.Stdout.Width != nil && precedesLocalCommand(e) {
 		v.screen.flush() // The command may ask on the terminal at once.
-	}
-	if _, first := e.(event.RunStarted); first && !v.opts.JSON {
-		v.screen.setStatus(v.tally.status)
 	}
 }
 
@@ -131,8 +154,8 @@ func (v *View) report(p problem) {
 
 // Validated gives the verdict on diagnostics that have been printed.
 func (v *View) Validated(diags hcl.Diagnostics) {
-	errors := len(diags.Errs())
-	v.format.validated(errors, len(diags)-errors)
+	errorCount := len(diags.Errs())
+	v.format.validated(errorCount, len(diags)-errorCount)
 }
 
 // Plan prints p, and reports whether any step would run or any file differs.
@@ -147,7 +170,14 @@ func (v *View) Plan(p *plan.Plan, verdicts map[*plan.Instance]runner.Verdict, op
 }
 
 // Variables says where the values of root variables came from.
-func (v *View) Variables(sources []hclspec.VariableSource) { v.format.variables(sources) }
+func (v *View) Variables(sources []hclspec.VariableSource) {
+	if !v.opts.Quiet {
+		v.format.variables(sources)
+	}
+}
+
+// Status prints what the hosts remember.
+func (v *View) Status(all []runner.InstanceStatus) { v.format.status(all) }
 
 // Rerunnable lists resources that have provisioners.
 func (v *View) Rerunnable(resources []hclspec.Rerunnable) { v.format.rerunnable(resources) }
@@ -168,6 +198,7 @@ func (v *View) Interrupted() {
 
 // Abandoned acknowledges the second signal.
 func (v *View) Abandoned() {
+	_ = v.logs.Load().close() // There is no time to say more.
 	v.screen.setStatus(nil)
 	v.format.interrupted("Two interrupts received. Exiting immediately.\nSteps may still be running on their hosts.")
 	v.screen.flush()

@@ -1,13 +1,50 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"tfprov/hclspec/plan"
 	"tfprov/runner/event"
 )
+
+// runKind remembers how a run has started. It is safe for concurrent use.
+type runKind struct {
+	started atomic.Pointer[event.RunStarted]
+}
+
+func (r *runKind) set(started event.RunStarted) { r.started.Store(&started) }
+
+func (r *runKind) get() event.RunStarted {
+	if started := r.started.Load(); started != nil {
+		return *started
+	}
+	return event.RunStarted{}
+}
+
+// sentenceIn is sentence, in words that fit the run.
+func sentenceIn(run event.RunStarted, e event.Event) (step event.Step, text string) {
+	if !run.Command {
+		return sentence(e)
+	}
+	switch e := e.(type) {
+	case event.Heartbeat:
+		return e.Step, still("running", e)
+	case event.InstanceFinished:
+		if e.Result == event.Failed {
+			return event.Step{Address: e.Address}, because("Command failed after "+seconds(e.Elapsed), reasonOf(e))
+		}
+	}
+	return sentence(e)
+}
+
+// speakerOf names who prints a line of output. A command has no kind.
+func speakerOf(address string, kind plan.Kind) string {
+	return address + " (" + cmp.Or(string(kind), "exec") + ")"
+}
 
 // sentence words an event that goes on an "ADDR: " line. The text is empty for
 // other events.
@@ -132,6 +169,8 @@ func outcome(e event.InstanceFinished) string {
 		return because("Unchanged", e.Reason)
 	case event.Recorded:
 		return "Recorded as done, with no step run"
+	case event.Succeeded:
+		return "Command complete after " + seconds(e.Elapsed)
 	case event.Skipped:
 		return because("Skipped", e.Reason)
 	case event.Failed:
@@ -148,17 +187,19 @@ func reasonOf(e event.InstanceFinished) string {
 	return e.Reason
 }
 
-func stillProvisioning(e event.Heartbeat) string {
-	text := "Still provisioning... [" + clock(e.Elapsed) + " elapsed"
+func stillProvisioning(e event.Heartbeat) string { return still("provisioning", e) }
+
+func still(doing string, e event.Heartbeat) string {
+	text := "Still " + doing + "... [" + clock(e.Elapsed) + " elapsed"
 	if e.Waiting != "" {
 		text += ", " + e.Waiting
 	}
 	return text + "]"
 }
 
-func summary(e event.RunFinished, destroy bool) string {
+func summary(e event.RunFinished, run event.RunStarted) string {
 	what, how := "Provisioning", "complete"
-	if destroy {
+	if run.Destroy {
 		what = "Destroy"
 	}
 	switch {
@@ -167,11 +208,23 @@ func summary(e event.RunFinished, destroy bool) string {
 	case e.Failed > 0:
 		how = "failed"
 	}
+	if run.Command {
+		return fmt.Sprintf("Command %s! Hosts: %d succeeded, %d failed, %d skipped.", how, e.Succeeded, e.Failed, e.Skipped)
+	}
 	if e.Recorded > 0 {
 		return fmt.Sprintf("Recording %s! Instances: %d recorded, %d failed, %d skipped.", how, e.Recorded, e.Failed, e.Skipped)
 	}
 	return fmt.Sprintf("%s %s! Instances: %d provisioned, %d unchanged, %d failed, %d skipped.",
 		what, how, e.Provisioned, e.Unchanged, e.Failed, e.Skipped)
+}
+
+// concurrencyHint is empty unless a run that succeeded could have saved three seconds, and a quarter of its time.
+func concurrencyHint(e event.RunFinished) string {
+	if e.Failed > 0 || e.Interrupted || e.Avoidable < max(3*time.Second, e.Elapsed/4) {
+		return ""
+	}
+	return fmt.Sprintf("Targets that do not depend on each other ran in turn. If their order does not matter, -concurrent would save about %s of %s.",
+		seconds(e.Avoidable), seconds(e.Elapsed))
 }
 
 func verdict(errors, warnings int) string {

@@ -142,6 +142,7 @@ var tests = []struct {
 
 	{"Record", record},
 	{"RecordLock", recordLock},
+	{"RecordLockIsSeen", recordLockIsSeen},
 	{"RecordNamedByMachine", recordNamedByMachine},
 	{"SharedLock", sharedLock},
 	{"RecordLockedByScript", recordLockedByScript},

@@ -69,6 +69,17 @@ func (t *trial) wantBusy() {
 	}
 }
 
+// wantLocked looks at the lock as a status does.
+func (t *trial) wantLocked(want bool) {
+	t.Helper()
+	h := t.loginAs(transport.Login{Run: word(), Record: recordName, ReadOnly: true})
+	locked, err := h.Locked(t.ctx)
+	if err != nil || locked != want {
+		t.Errorf("Locked gave %t and %v, want %t", locked, err, want)
+	}
+	t.must(h.Close(t.ctx))
+}
+
 // takeOver logs in as a new run as soon as the lock is free.
 func (t *trial) takeOver() (h transport.Host) {
 	t.Helper()
@@ -78,6 +89,18 @@ func (t *trial) takeOver() (h transport.Host) {
 		return err == nil
 	})
 	return h
+}
+
+func recordLockIsSeen(t *trial) {
+	t.wantLocked(false)
+	other := t.loginAs(transport.Login{Run: word(), Record: "db-0123abcd.json"})
+	t.wantLocked(false)
+	h := t.recording(t.run)
+	t.wantLocked(true)
+	t.must(h.Close(t.ctx))
+	t.wantLocked(false)
+	t.must(other.Close(t.ctx))
+	t.wantClean()
 }
 
 func recordLock(t *trial) {
@@ -131,6 +154,7 @@ func recordLockedByScript(t *trial) {
 	s.Resumable = true
 	t.abandon(t.recording(t.run), s)
 	t.wantBusy()
+	t.wantLocked(true)
 	t.openGate()
 	t.must(t.takeOver().Close(t.ctx))
 	t.wantClean()

@@ -24,18 +24,23 @@ func New(log *slog.Logger) *Connector { return &Connector{dialer: ssh.NewDialer(
 // Connect implements [transport.Connector].
 func (c *Connector) Connect(ctx context.Context, conn *plan.Connection, login transport.Login, greeted func()) (transport.Host, error) {
 	dial := func(ctx context.Context) (transport.Link, error) {
-		if conn.Protocol == plan.WinRM {
-			return winrm.Dial(ctx, conn, func(ctx context.Context) (net.Conn, error) { return c.dialer.DialTCP(ctx, conn) }, greeted)
-		}
-		if login.Provisional {
+		if login.Provisional && conn.Protocol != plan.WinRM {
 			return c.dialer.DialProvisionally(ctx, conn, greeted)
 		}
-		return c.dialer.Dial(ctx, conn, greeted)
+		return c.Dial(ctx, conn, greeted)
 	}
 	if conn.Platform == plan.Windows {
 		return windows.Connect(ctx, dial, conn, login)
 	}
 	return unix.Connect(ctx, dial, conn, login)
+}
+
+// Dial is Connect for a bare link, which asks nothing of the host.
+func (c *Connector) Dial(ctx context.Context, conn *plan.Connection, greeted func()) (transport.Link, error) {
+	if conn.Protocol == plan.WinRM {
+		return winrm.Dial(ctx, conn, func(ctx context.Context) (net.Conn, error) { return c.dialer.DialTCP(ctx, conn) }, greeted)
+	}
+	return c.dialer.Dial(ctx, conn, greeted)
 }
 
 // Describe implements [transport.Connector].

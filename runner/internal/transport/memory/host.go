@@ -75,25 +75,40 @@ func (h *host) readRecords() {
 
 // lock takes the record's lock, and clears up after its earlier holders.
 func (h *host) lock() bool {
-	isRival := func(other *host) bool {
-		return other.recordPath() == h.recordPath() && other.login.Holder != h.login.Holder
-	}
 	for _, other := range h.boot.logins {
 		if other.login.Run == h.login.Run {
 			other.holdsLock = false
 		}
-		if other.holdsLock && isRival(other) {
-			return false
+	}
+	if h.isLocked() {
+		return false
+	}
+	maps.DeleteFunc(h.boot.scripts, func(_ string, s *script) bool { return h.isRival(s.host) })
+	h.holdsLock = true
+	return true
+}
+
+func (h *host) isRival(other *host) bool {
+	return other.recordPath() == h.recordPath() && other.login.Holder != h.login.Holder
+}
+
+func (h *host) isLocked() bool {
+	for _, other := range h.boot.logins {
+		if other.holdsLock && h.isRival(other) {
+			return true
 		}
 	}
 	for _, s := range h.boot.scripts {
-		if s.running() && isRival(s.host) {
-			return false
+		if s.running() && h.isRival(s.host) {
+			return true
 		}
 	}
-	maps.DeleteFunc(h.boot.scripts, func(_ string, s *script) bool { return isRival(s.host) })
-	h.holdsLock = true
-	return true
+	return false
+}
+
+func (h *host) Locked(ctx context.Context) (locked bool, err error) {
+	err = h.call(ctx, func() { locked = h.isLocked() })
+	return locked, err
 }
 
 // call does something on the machine, with its mutex held, if the link works.

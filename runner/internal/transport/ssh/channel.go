@@ -27,8 +27,9 @@ var (
 // channel is a [transport.Channel]. The library's calls cannot be interrupted,
 // so they run in goroutines of the link, and the methods here wait for those.
 type channel struct {
-	link     *link
-	terminal bool
+	link *link
+	// terminal is nil for a session without one.
+	terminal *terminalRequest
 	// life ends with Close.
 	life context.Context
 	end  context.CancelCauseFunc
@@ -51,6 +52,18 @@ type channel struct {
 }
 
 func (l *link) Open(ctx context.Context, terminal bool) (transport.Channel, error) {
+	var request *terminalRequest
+	if terminal {
+		request = stepTerminal
+	}
+	c, err := l.openChannel(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (l *link) openChannel(ctx context.Context, terminal *terminalRequest) (*channel, error) {
 	c := &channel{link: l, terminal: terminal, replied: make(chan struct{})}
 	err := cmp.Or(context.Cause(ctx), l.wire.err())
 	if err == nil && !l.isDropbear() {
@@ -88,6 +101,11 @@ func (c *channel) obstacle(ctx context.Context) error {
 }
 
 func (c *channel) Start(ctx context.Context, command string) error {
+	return c.request(ctx, "exec", ssh.Marshal(struct{ Command string }{command}))
+}
+
+// request asks for the session's one program.
+func (c *channel) request(ctx context.Context, kind string, payload []byte) error {
 	if err := c.obstacle(ctx); err != nil {
 		return err
 	}
@@ -96,7 +114,7 @@ func (c *channel) Start(ctx context.Context, command string) error {
 	}
 	c.link.spawn(func() {
 		defer close(c.replied)
-		c.accepted, c.refusal = c.exec(ssh.Marshal(struct{ Command string }{command}))
+		c.accepted, c.refusal = c.exec(kind, payload)
 		c.link.wire.inSession.Store(true)
 	})
 	return nil
@@ -104,7 +122,7 @@ func (c *channel) Start(ctx context.Context, command string) error {
 
 // exec sends the command, never twice. With neither result set, it may or may
 // not have started.
-func (c *channel) exec(payload []byte) (accepted bool, refusal error) {
+func (c *channel) exec(kind string, payload []byte) (accepted bool, refusal error) {
 	for tries := 0; c.session == nil || isClosed(c.session.ended); tries++ {
 		if tries == 3 {
 			return false, errSessionEnded
@@ -113,7 +131,7 @@ func (c *channel) exec(payload []byte) (accepted bool, refusal error) {
 			return false, err
 		}
 	}
-	accepted, err := c.session.SendRequest("exec", true, payload)
+	accepted, err := c.session.SendRequest(kind, true, payload)
 	if err == nil && !accepted {
 		c.link.closeSession(c.session)
 		return false, errRefused

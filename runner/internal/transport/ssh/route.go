@@ -79,7 +79,7 @@ func (r *route) blame(err error) error {
 	case err == nil:
 		return nil
 	case r.bastion:
-		return fmt.Errorf("bastion %s: %w", r.address(), err)
+		return &transport.BastionError{Address: r.address(), Err: err}
 	case r.via != nil:
 		return fmt.Errorf("host %s: %w", r.address(), err)
 	default:

@@ -24,7 +24,7 @@ type session struct {
 	cut   bool
 }
 
-func (l *link) openSession(ctx context.Context, terminal bool) (*session, error) {
+func (l *link) openSession(ctx context.Context, terminal *terminalRequest) (*session, error) {
 	// A dead link shows sooner; this is for a server that only answers keepalives.
 	limit := 2 * l.patience
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the server opened no session within %s", limit))
@@ -52,21 +52,14 @@ func (l *link) openSession(ctx context.Context, terminal bool) (*session, error)
 	}
 }
 
-// terminalRequest is a pty-req (RFC 4254, section 6.2) with echo off.
-var terminalRequest = ssh.Marshal(struct {
-	Term                         string
-	Columns, Rows, Width, Height uint32
-	Modes                        []byte
-}{Term: "xterm", Columns: 200, Rows: 50, Modes: []byte{ssh.ECHO, 0, 0, 0, 0, 0}})
-
 // prepare asks for no replies: they would cost a round trip, and a command
 // runs whether or not these are granted.
-func (l *link) prepare(ch ssh.Channel, terminal bool) {
+func (l *link) prepare(ch ssh.Channel, terminal *terminalRequest) {
 	if l.agent != "" {
 		_, _ = ch.SendRequest("auth-agent-req@openssh.com", false, nil)
 	}
-	if terminal {
-		_, _ = ch.SendRequest("pty-req", false, terminalRequest)
+	if terminal != nil {
+		_, _ = ch.SendRequest("pty-req", false, ssh.Marshal(terminal))
 	}
 }
 

@@ -150,6 +150,11 @@ func (h *host) Status(ctx context.Context) (transport.Status, error) {
 	return parseStatus(f), nil
 }
 
+func (h *host) Locked(ctx context.Context) (bool, error) {
+	f, err := h.ask(ctx, sendLocked, new(request).add("record", h.login.Record), "locked", nil)
+	return err == nil && f.flag(0), err
+}
+
 func (h *host) Stale() bool { return h.stale.Load() }
 
 // noteEnvironment retires an SSH login whose variables are out of date: sshd

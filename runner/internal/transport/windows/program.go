@@ -28,6 +28,7 @@ type routine struct {
 
 var (
 	sendFacts          = routine{function: "Send-Facts", files: []string{"machine", "job", "session", "login"}}
+	sendLocked         = routine{function: "Send-Locked", files: []string{"job", "session", "login"}}
 	invokeKeeper       = routine{function: "Invoke-Keeper", files: []string{"job", "session"}}
 	closeSession       = routine{function: "Close-Session", files: []string{"job", "session"}, chores: true}
 	sendStatus         = routine{function: "Send-Status", files: []string{"machine"}, chores: true}

@@ -6,6 +6,17 @@ function Find-Holder([string]$session, [string]$record) {
     }
 }
 
+# Send-Locked looks for a holder as Enter-Session does, and changes nothing.
+function Send-Locked {
+    $locked = $false
+    # A folder that goes away meanwhile has no holder.
+    try { $sessions = [IO.Directory]::GetDirectories((Get-WorkFolder)) } catch { $sessions = @() }
+    foreach ($session in $sessions) {
+        try { if (Find-Holder $session (Get-Field record)) { $locked = $true } } catch { }
+    }
+    Send-Frame locked $locked
+}
+
 function Wait-Keeper {
     (Lock-Work).Dispose()
     $watch = [Diagnostics.Stopwatch]::StartNew()

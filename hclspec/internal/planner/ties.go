@@ -1,0 +1,75 @@
+package planner
+
+import (
+	"slices"
+
+	"tfprov/hclspec/internal/config"
+	"tfprov/hclspec/internal/eval"
+	"tfprov/hclspec/plan"
+)
+
+// A tie is two sets of targets that must not run side by side. All of one come
+// before all of the other in a plan, whichever way round that runs.
+type tie [2][]*plan.Target
+
+// keepOrder sets the After of targets, which are in order. A tie may hold others too.
+func keepOrder(targets []*plan.Target, ties []tie) {
+	places := map[*plan.Target]int{}
+	for i, t := range targets {
+		places[t] = i
+	}
+	planned := func(some []*plan.Target) []*plan.Target {
+		return slices.DeleteFunc(slices.Clone(some), func(t *plan.Target) bool {
+			_, found := places[t]
+			return !found
+		})
+	}
+	for _, tied := range ties {
+		first, then := planned(tied[0]), planned(tied[1])
+		if len(first) == 0 || len(then) == 0 {
+			continue
+		}
+		if places[first[0]] > places[then[0]] {
+			first, then = then, first
+		}
+		group := &plan.Group{Targets: first}
+		for _, t := range then {
+			t.After = append(t.After, group)
+		}
+	}
+}
+
+// targetTies ties each planned block to all that it depends on, at any distance.
+func (p *Planner) targetTies(planned map[*config.Target]*plan.Target) (ties []tie) {
+	direct := p.eval.Config.Ties(p.opts.Destroy)
+	for _, block := range p.eval.Config.Targets {
+		if planned[block] == nil {
+			continue
+		}
+		seen := map[*config.Target]bool{block: true}
+		for queue := slices.Clone(direct[block]); len(queue) > 0; queue = queue[1:] {
+			other := queue[0]
+			if seen[other] {
+				continue
+			}
+			seen[other] = true
+			queue = append(queue, direct[other]...)
+			ties = append(ties, tie{{planned[other]}, {planned[block]}})
+		}
+	}
+	return ties
+}
+
+// resourceTies takes a target for each of the resources.
+func resourceTies(resources []eval.Resource, targets []*plan.Target) (ties []tie) {
+	at := func(indexes []int) (some []*plan.Target) {
+		for _, i := range indexes {
+			some = append(some, targets[i])
+		}
+		return some
+	}
+	for _, d := range eval.Dependencies(resources) {
+		ties = append(ties, tie{at(d.Needed), at(d.Needing)})
+	}
+	return ties
+}

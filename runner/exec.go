@@ -1,0 +1,149 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"tfprov/hclspec/plan"
+	"tfprov/hclspec/secret"
+	"tfprov/runner/event"
+	"tfprov/runner/internal/failure"
+	"tfprov/runner/internal/lines"
+	"tfprov/runner/internal/report"
+	"tfprov/runner/internal/session"
+	"tfprov/runner/internal/shell"
+	"tfprov/runner/internal/transport"
+	"tfprov/runner/internal/transport/connect"
+)
+
+// Command is a command line for some hosts.
+type Command struct {
+	Hosts []*plan.Host
+	// Line is given to the login's shell, or on Windows to cmd.
+	Line string
+	Sudo bool
+	// Secrets are masked in all that is reported. It may be nil.
+	Secrets *secret.Set
+}
+
+// Exec runs a command on its hosts side by side, and keeps no record. Of hosts with
+// the same address and user, it skips all but the first. It gives up on a host as
+// [Preview] does, and otherwise behaves as [Run]. Of opts it uses Parallelism and Log.
+func Exec(ctx context.Context, c Command, opts Options, sink event.Sink) error {
+	connector := connect.New(opts.Log)
+	defer connector.Close()
+	r := newRun(ctx, &session.Hurry{Connector: connector}, &plan.Plan{Secrets: c.Secrets}, opts, sink)
+	began, firsts := time.Now(), firstAtAccount(c.Hosts)
+	r.sink(event.RunStarted{Instances: len(c.Hosts), Command: true})
+	each(opts, len(c.Hosts), func(i int) {
+		host := c.Hosts[i]
+		switch {
+		case firsts[i] != host:
+			r.skip(host.Address, "it has the same host as "+firsts[i].Address)
+		case ctx.Err() != nil:
+			r.skip(host.Address, report.Interrupted)
+		default:
+			r.finished(r.command(ctx, host, c))
+		}
+	})
+	return r.conclude(ctx, began)
+}
+
+// firstAtAccount returns, for each host, the first that logs in to the same place as the same user.
+func firstAtAccount(hosts []*plan.Host) (firsts []*plan.Host) {
+	seen := map[plan.Connection]*plan.Host{}
+	for _, host := range hosts {
+		conn := host.Connections[0]
+		account := plan.Connection{
+			Endpoint: plan.Endpoint{Host: conn.Host, Port: conn.Port, User: conn.User},
+			Bastion:  plan.Endpoint{Host: conn.Bastion.Host, Port: conn.Bastion.Port},
+			Proxy:    conn.Proxy, ProxyCommand: conn.ProxyCommand, SSHConfig: conn.SSHConfig,
+		}
+		if seen[account] == nil {
+			seen[account] = host
+		}
+		firsts = append(firsts, seen[account])
+	}
+	return firsts
+}
+
+func (r *run) command(ctx context.Context, host *plan.Host, c Command) (event.InstanceFinished, *InstanceError) {
+	reporter := report.New(r.reports, host.Address)
+	reporter.Send(event.InstanceStarted{Address: host.Address})
+	defer reporter.Beat()()
+	output := lines.New(r.reports.Secrets, func(line string) { reporter.Send(event.Output{Step: reporter.At(), Line: line}) })
+	s := r.sessionOn(ctx, host, reporter)
+	outcome, _ := s.Run(ctx, session.Job{Try: func(ctx context.Context, login transport.Host) (transport.Outcome, *transport.Script) {
+		script := &transport.Script{ID: session.NewID(), Text: c.script(s.Conn().Platform), Sudo: c.Sudo, Stdout: output}
+		return login.Run(ctx, script), script
+	}})
+	_ = output.Close() // It writes to no file.
+	_ = s.Close(ctx)   // The next login removes what this one has left.
+
+	finished := event.InstanceFinished{Address: host.Address, Result: event.Succeeded, Elapsed: reporter.Elapsed()}
+	err := commandError(outcome)
+	if err == nil {
+		return finished, nil
+	}
+	finished.Result, finished.Failure = event.Failed, reporter.Failure(err, output.Last(), false)
+	return finished, &InstanceError{Address: host.Address, Failure: finished.Failure, err: err}
+}
+
+// sessionOn picks the first of a host's connections that takes a login now, or else its own.
+func (r *run) sessionOn(ctx context.Context, host *plan.Host, reporter *report.Reporter) *session.Session {
+	config := r.sessions(host.Address)
+	config.Report, config.Login = reporter, transport.Login{Warn: reporter.WarnOnce}
+	own := session.New(config, host.Connections[0])
+	if len(host.Connections) == 1 {
+		return own
+	}
+	err := own.TryLogin(ctx)
+	if err == nil || isMistrusted(err) {
+		return own
+	}
+	for _, conn := range host.Connections[1:] {
+		other := session.New(config, conn)
+		if other.TryLogin(ctx) == nil {
+			reporter.Warn(otherWayIn(reporter.Route(conn), err))
+			return other
+		}
+	}
+	return own
+}
+
+// isMistrusted reports whether no other connection should be tried, as after a wrong host key.
+func isMistrusted(err error) bool {
+	return transport.IsFinal(err) && !errors.As(err, new(*transport.AuthError)) && !errors.Is(err, session.ErrGivenUp)
+}
+
+func otherWayIn(route event.Connecting, cause error) string {
+	return fmt.Sprintf("Logged in as %s@%s, as a later step does, since the instance's own connection failed: %s", route.Target.User, hostName(route), cause)
+}
+
+func (c Command) script(platform plan.Platform) []byte {
+	if platform == plan.Windows {
+		return []byte(c.Line + "\n")
+	}
+	return []byte(`exec "${SHELL:-/bin/sh}" -c ` + shell.Quote(c.Line) + "\n")
+}
+
+func commandError(outcome transport.Outcome) error {
+	switch o := outcome.(type) {
+	case transport.NeverStarted:
+		return o.Err
+	case transport.Exited:
+		if o.Code == 0 {
+			return nil
+		}
+		return failure.Exit("The command failed", o)
+	case transport.Lost:
+		if errors.As(o.Err, new(*session.StoppedError)) {
+			return o.Err
+		}
+		return &failure.Error{Cause: "connection lost", Err: o.Err,
+			Detail: fmt.Sprintf("The connection was lost (%s). The command may have ended, or may still be running.", o.Err)}
+	}
+	return fmt.Errorf("unknown outcome %T", outcome)
+}

@@ -1,0 +1,157 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"tfprov/hclspec/plan"
+	"tfprov/runner/internal/transport"
+)
+
+// giveUpAfter is how long a [Hurry] tries for a login.
+const giveUpAfter = 10 * time.Second
+
+// lastChance is the least time that an attempt has for the server's first word.
+const lastChance = time.Second
+
+// ErrGivenUp is in the error of a login that a [Hurry] has given up.
+var ErrGivenUp = fmt.Errorf("gave up after %s", giveUpAfter)
+
+// Hurry is a connector for work on hosts that should be up already. Once a bastion, a host
+// or a login has failed for giveUpAfter, every attempt through it fails for good, at once.
+// A server that has answered has the connection's own deadlines to finish the login.
+type Hurry struct {
+	transport.Connector
+
+	mu       sync.Mutex
+	troubles map[plan.Connection]*trouble
+}
+
+// trouble is a part of a route that has not worked since some time.
+type trouble struct {
+	since time.Time
+	// final is set once it has been given up.
+	final error
+}
+
+// parts are what an attempt depends on, each as a connection with only the fields that tell it from others.
+type parts struct{ bastion, host, login plan.Connection }
+
+func partsOf(conn *plan.Connection) parts {
+	bastion := plan.Connection{Bastion: conn.Bastion, Proxy: conn.Proxy, ProxyCommand: conn.ProxyCommand, SSHConfig: conn.SSHConfig}
+	host := bastion
+	host.Protocol, host.Host, host.Port = conn.Protocol, conn.Host, conn.Port
+	if conn.Bastion.Host == "" {
+		// An ssh_config may give each host another.
+		bastion = host
+	}
+	return parts{bastion, host, *conn}
+}
+
+func (p parts) all() []plan.Connection { return []plan.Connection{p.bastion, p.host, p.login} }
+
+func (p parts) toBlame(err error, greeted bool) plan.Connection {
+	switch {
+	case greeted:
+		return p.login
+	case errors.As(err, new(*transport.BastionError)):
+		return p.bastion
+	case errors.As(err, new(*transport.AuthError)), transport.IsFinal(err):
+		return p.login
+	}
+	return p.host
+}
+
+// Connect implements [transport.Connector].
+func (h *Hurry) Connect(ctx context.Context, conn *plan.Connection, login transport.Login, greeted func()) (transport.Host, error) {
+	var host transport.Host
+	err := h.Attempt(ctx, conn, func(ctx context.Context, answered func()) (err error) {
+		host, err = h.Connector.Connect(ctx, conn, login, func() {
+			answered()
+			greeted()
+		})
+		return err
+	})
+	return host, err
+}
+
+// Attempt makes one attempt to log in by calling logIn, unless that has been given up.
+func (h *Hurry) Attempt(ctx context.Context, conn *plan.Connection, logIn func(ctx context.Context, greeted func()) error) error {
+	route, began := partsOf(conn), time.Now()
+	left, err := h.timeLeft(route)
+	if err != nil {
+		return err
+	}
+	bounded, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(max(left, lastChance), func() { cancel(ErrSilent) })
+	defer silence.Stop()
+	greeting, greeted := context.WithCancel(context.Background())
+	defer greeted()
+	err = logIn(bounded, func() {
+		silence.Stop()
+		greeted()
+	})
+	switch {
+	case err == nil:
+		h.forget(route)
+		return nil
+	case ctx.Err() != nil:
+		return err
+	}
+	return h.note(route.toBlame(err, greeting.Err() != nil), began, err)
+}
+
+func (h *Hurry) timeLeft(route parts) (time.Duration, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	left := giveUpAfter
+	for _, part := range route.all() {
+		t := h.troubles[part]
+		if t == nil {
+			continue
+		}
+		if t.final != nil {
+			return 0, t.final
+		}
+		left = min(left, giveUpAfter-time.Since(t.since))
+	}
+	return left, nil
+}
+
+func (h *Hurry) forget(route parts) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, part := range route.all() {
+		delete(h.troubles, part)
+	}
+}
+
+// note takes in a failed attempt, and returns its error, which may have become final.
+func (h *Hurry) note(part plan.Connection, began time.Time, err error) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.troubles == nil {
+		h.troubles = map[plan.Connection]*trouble{}
+	}
+	if h.troubles[part] == nil {
+		h.troubles[part] = &trouble{since: began}
+	}
+	t := h.troubles[part]
+	refusal, isRefusal := errors.AsType[*transport.AuthError](err)
+	switch {
+	case transport.IsFinal(err):
+		return err
+	case isRefusal && refusal.Password:
+		// More tries would bring a lockout nearer.
+		t.final = transport.Final(err)
+	case time.Since(t.since) >= giveUpAfter:
+		t.final = transport.Final(fmt.Errorf("%w: %w", ErrGivenUp, err))
+	default:
+		return err
+	}
+	return t.final
+}
