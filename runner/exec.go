@@ -21,7 +21,7 @@ import (
 // Command is a command line for some hosts.
 type Command struct {
 	Hosts []*plan.Host
-	// Line is given to the login's shell, or on Windows to cmd.
+	// Line is given to the login's shell, under Sudo to /bin/sh, and on Windows to cmd.
 	Line string
 	Sudo bool
 	// Secrets are masked in all that is reported. It may be nil.
@@ -123,7 +123,8 @@ func otherWayIn(route event.Connecting, cause error) string {
 }
 
 func (c Command) script(platform plan.Platform) []byte {
-	if platform == plan.Windows {
+	// Root's own shell may be one that refuses logins.
+	if platform == plan.Windows || c.Sudo {
 		return []byte(c.Line + "\n")
 	}
 	return []byte(`exec "${SHELL:-/bin/sh}" -c ` + shell.Quote(c.Line) + "\n")

@@ -130,12 +130,18 @@ func (j job) loader(t *testing.T) *hclspec.Loader {
 	return hclspec.NewLoader(j.load)
 }
 
-func (j job) run(t *testing.T) *result {
+func (j job) plan(t *testing.T) *plan.Plan {
 	t.Helper()
 	p, diags := j.loader(t).Plan(t.Context())
 	if diags.HasErrors() {
 		t.Fatal(diags.Errs())
 	}
+	return p
+}
+
+func (j job) run(t *testing.T) *result {
+	t.Helper()
+	p := j.plan(t)
 	run, limit := runner.Run, 3*time.Minute
 	if j.network != nil {
 		limit = 24 * time.Hour

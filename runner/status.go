@@ -97,13 +97,13 @@ func (in *instance) status(ctx context.Context) InstanceStatus {
 	case locked:
 		status.State = Running
 	default:
-		status.State, status.Reason = stateOf(last, verdict)
+		status.State, status.Reason = stateOf(in.plan, last, verdict)
 	}
 	return status
 }
 
 // stateOf is for an instance whose record has been read, and that no run is at work on.
-func stateOf(last *record.Record, verdict record.Verdict) (state State, reason string) {
+func stateOf(in *plan.Instance, last *record.Record, verdict record.Verdict) (state State, reason string) {
 	switch {
 	case verdict.Fetch != nil:
 		return Changed, fetchReason(verdict)
@@ -112,7 +112,7 @@ func stateOf(last *record.Record, verdict record.Verdict) (state State, reason s
 	case last == nil:
 		return New, ""
 	case !last.Finished:
-		return Unfinished, last.WhereItStopped()
+		return Unfinished, last.WhereItStopped(in)
 	}
 	return Changed, verdict.Reason
 }

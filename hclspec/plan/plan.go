@@ -47,8 +47,8 @@ type Target struct {
 	Serial int
 	// MaxFailPercentage is the share of Instances that may fail, from 0 to 100.
 	MaxFailPercentage float64
-	// After holds the targets that this one depends on, also through those that
-	// are not selected. They all come before it in the plan.
+	// After holds the targets that this one waits for, also through those that are
+	// not selected. They come before it in the plan, and may wait for others in turn.
 	After []*Group
 }
 

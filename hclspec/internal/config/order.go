@@ -10,35 +10,81 @@ import (
 	"tfprov/hclspec/internal/refs"
 )
 
-type dependency struct {
-	on *Target
-	at hcl.Range
-}
-
 // Order returns the targets as they run: as written, but each after those that
 // it depends on or refers to. A destroy run takes them in reverse, but each
 // after those whose destroy steps capture something for it.
 func (c *Config) Order(destroy bool) ([]*Target, hcl.Diagnostics) {
-	var diags hcl.Diagnostics
-	order, cycles := sortTargets(c.Targets, func(t *Target) []dependency {
-		deps, more := c.dependencies(t)
-		diags = append(diags, more...)
-		return deps
-	})
-	diags = append(diags, cycles...)
-	if !destroy || cycles.HasErrors() {
-		return order, diags
+	order, _, diags := c.arrange(destroy)
+	return order, diags
+}
+
+// Waits returns, for each target, earlier ones in [Config.Order] that it must not run
+// beside. Those that they wait for in turn may be left out.
+func (c *Config) Waits(destroy bool) Links {
+	order, waits, _ := c.arrange(destroy)
+	if !destroy {
+		return waits
 	}
-	slices.Reverse(order)
-	order, cycles = sortTargets(order, func(t *Target) (deps []dependency) {
+	// A destroy step that only refers to another target has no say in the order, and keeps to it.
+	for i, t := range order {
 		for _, use := range c.TargetUses(t, true) {
-			if use.Captures && use.Target.Captures(true) {
-				deps = append(deps, dependency{use.Target, use.Range})
+			if slices.Contains(order[:i], use.Target) {
+				waits.add(t, use.Target, use.Range)
+			} else if use.Target != t {
+				waits.add(use.Target, t, use.Range)
 			}
 		}
-		return deps
-	})
-	return order, append(diags, cycles...)
+	}
+	return waits
+}
+
+func (c *Config) arrange(destroy bool) (order []*Target, waits Links, diags hcl.Diagnostics) {
+	waits = Links{}
+	for _, t := range c.Targets {
+		deps, more := c.dependencies(t)
+		waits[t], diags = deps, append(diags, more...)
+	}
+	order, cycles := sortTargets(c.Targets, waits)
+	diags = append(diags, cycles...)
+	if !destroy || cycles.HasErrors() {
+		return order, waits, diags
+	}
+	slices.Reverse(order)
+	waits = c.destroyWaits(order, waits.reversed(order))
+	order, cycles = sortTargets(order, waits)
+	return order, waits, append(diags, cycles...)
+}
+
+// destroyWaits has each target wait for those that capture something for it, and for its
+// dependents at any distance, but for those that already wait for it. Dependents come first in order.
+func (c *Config) destroyWaits(order []*Target, dependents Links) Links {
+	waits := Links{}
+	for _, t := range order {
+		for _, use := range c.TargetUses(t, true) {
+			if use.Captures && use.Target.Captures(true) {
+				waits.add(t, use.Target, use.Range)
+			}
+		}
+	}
+	if len(waits) == 0 {
+		return dependents
+	}
+	for _, t := range order {
+		settled := map[*Target]bool{}
+		settle := func(links Links, from *Target) {
+			for _, other := range links.Reach(from, nil) {
+				settled[other] = true
+			}
+		}
+		settle(waits.reversed(order), t)
+		for _, dependent := range dependents.Reach(t, nil) {
+			if !settled[dependent] {
+				waits.add(t, dependent, t.DeclRange)
+				settle(waits, dependent)
+			}
+		}
+	}
+	return waits
 }
 
 func (c *Config) dependencies(t *Target) ([]dependency, hcl.Diagnostics) {
@@ -64,25 +110,6 @@ func (c *Config) Follows(t *Target) map[*Target]bool {
 		}
 	}
 	return found
-}
-
-// Ties returns, for each target, those that it depends on or refers to directly.
-// For a destroy run, the references of the destroy steps count too.
-func (c *Config) Ties(destroy bool) map[*Target][]*Target {
-	ties := map[*Target][]*Target{}
-	for _, t := range c.Targets {
-		deps, _ := c.dependencies(t)
-		for _, dep := range deps {
-			ties[t] = append(ties[t], dep.on)
-		}
-		if !destroy {
-			continue
-		}
-		for _, use := range c.TargetUses(t, true) {
-			ties[t] = append(ties[t], use.Target)
-		}
-	}
-	return ties
 }
 
 // TerraformReferences returns those of a target's create steps and its depends_on,
@@ -170,7 +197,7 @@ func (c *Config) UnknownTarget(name string, at hcl.Range) hcl.Diagnostics {
 		name, diag.Suggest(name, c.TargetNames("target")))
 }
 
-func sortTargets(targets []*Target, dependencies func(*Target) []dependency) (order []*Target, diags hcl.Diagnostics) {
+func sortTargets(targets []*Target, waits Links) (order []*Target, diags hcl.Diagnostics) {
 	done := map[*Target]bool{}
 	var visit func(t *Target, chain []*Target)
 	visit = func(t *Target, chain []*Target) {
@@ -178,7 +205,7 @@ func sortTargets(targets []*Target, dependencies func(*Target) []dependency) (or
 			return
 		}
 		chain = append(chain, t)
-		deps := dependencies(t)
+		deps := slices.Clone(waits[t])
 		slices.SortStableFunc(deps, func(a, b dependency) int { return slices.Index(targets, a.on) - slices.Index(targets, b.on) })
 		for _, dep := range deps {
 			if i := slices.Index(chain, dep.on); i >= 0 {

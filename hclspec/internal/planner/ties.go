@@ -39,22 +39,18 @@ func keepOrder(targets []*plan.Target, ties []tie) {
 	}
 }
 
-// targetTies ties each planned block to all that it depends on, at any distance.
+// targetTies ties each block that has something to do to the nearest such blocks that it waits for.
 func (p *Planner) targetTies(planned map[*config.Target]*plan.Target) (ties []tie) {
-	direct := p.eval.Config.Ties(p.opts.Destroy)
+	isIdle := func(block *config.Target) bool { return planned[block] == nil || len(planned[block].Instances) == 0 }
+	waits := p.eval.Config.Waits(p.opts.Destroy)
 	for _, block := range p.eval.Config.Targets {
-		if planned[block] == nil {
+		if isIdle(block) {
 			continue
 		}
-		seen := map[*config.Target]bool{block: true}
-		for queue := slices.Clone(direct[block]); len(queue) > 0; queue = queue[1:] {
-			other := queue[0]
-			if seen[other] {
-				continue
+		for _, other := range waits.Reach(block, isIdle) {
+			if !isIdle(other) {
+				ties = append(ties, tie{{planned[other]}, {planned[block]}})
 			}
-			seen[other] = true
-			queue = append(queue, direct[other]...)
-			ties = append(ties, tie{{planned[other]}, {planned[block]}})
 		}
 	}
 	return ties

@@ -27,16 +27,19 @@ func LastRun(places []*Place) *Record {
 	return stored
 }
 
-// WhereItStopped is a phrase for a run that has not finished.
-func (r *Record) WhereItStopped() string {
-	failed := slices.IndexFunc(r.Steps, func(s Step) bool { return s.State == Failed })
-	switch {
-	case r.FirstUnsure() >= 0:
-		return fmt.Sprintf("step %d may not have run to its end", r.FirstUnsure()+1)
-	case failed >= 0 && failed == len(r.Steps)-1:
-		return fmt.Sprintf("step %d failed", failed+1)
+// WhereItStopped is a phrase for a run of the instance that has not finished.
+func (r *Record) WhereItStopped(in *plan.Instance) string {
+	if unsure := r.FirstUnsure(); unsure >= 0 {
+		return fmt.Sprintf("step %d may not have run to its end", unsure+1)
 	}
-	return fmt.Sprintf("the last run stopped at step %d", r.next()+1)
+	at, last := r.next(), len(r.Steps)-1
+	if last >= 0 && last < len(in.Steps) && r.Steps[last].State == Failed && !in.Steps[last].ContinueOnFailure {
+		at = last
+	}
+	if at == len(in.Steps) {
+		return "the last run stopped after its last step"
+	}
+	return fmt.Sprintf("the last run stopped at step %d", at+1)
 }
 
 // find returns the record to judge by, or the verdict if there is none.
