@@ -303,6 +303,18 @@ func TestAroundAnApply(t *testing.T) {
 			equal(t, strings.Join(hosts, " "), c.drained)
 		})
 	}
+	t.Run("an exclusion may name what only one side has", func(t *testing.T) {
+		write(t, "terraform.tfvars", variables["churn"])
+		write(t, "main.prov.hcl", fleetOf(`resource = "random_id.vm"`, "self.keepers.ip"))
+		opts := hclspec.Options{TFPlan: "churn.json", State: "terraform.tfstate", Environ: os.Environ(), Terraform: "terraform", Excludes: []string{"t[a]", "t[d]"}}
+		preview := planHere(t, opts)
+		equal(t, outline(preview), []string{`t["b"]: ip-b up`, `t["c"]: ip-c up`})
+		equal(t, preview.Leaving, []string{`t["b"]`})
+		opts.Destroy = true
+		equal(t, outline(planHere(t, opts)), []string{`t["b"]: ip-b down`})
+		opts.Excludes = []string{"t[e]"}
+		wantDiags(t, diagsHere(t, opts), "t[e] matches nothing")
+	})
 	t.Run("triggers that fail after the apply drain nothing", func(t *testing.T) {
 		write(t, "terraform.tfvars", variables["churn"])
 		write(t, "main.prov.hcl", `resource "null_resource" "n" {`+"\ntriggers = { ip = var.ips.a }"+anyHost+upAndDown+"}\n")
