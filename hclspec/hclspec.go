@@ -139,7 +139,8 @@ func (l *Loader) options(cfg *config.Config) (eval.Options, hcl.Diagnostics) {
 		Root: tfmodule.Open(l.sources.Terraform, l.parser), Workspace: l.sources.Workspace(),
 		Parser: l.parser, Tracker: l.tracker, Cwd: l.opts.Cwd, Vars: vars, Tally: &eval.Tally{},
 	}
-	return opts, append(diags, planner.OrderPasted(opts.Config, opts.Root)...)
+	concurrent := cmp.Or(l.opts.Schedule, opts.Config.Schedule) == plan.ScheduleConcurrent
+	return opts, append(diags, planner.OrderPasted(opts.Config, opts.Root, concurrent)...)
 }
 
 func (l *Loader) planner(opts eval.Options, source eval.Source, destroy bool) *planner.Planner {

@@ -41,16 +41,18 @@ func TestAnInstancesOwnHost(t *testing.T) {
 			own + step(`reconnect { port = 2222 }`) + toBalancer + step("connection {\nuser = \"ops\"\nport = 2222\n}"),
 			"main root@own:22 ops@own:2222 root@own:2222",
 		},
-		"of a destroy step": {step("when = destroy", `connection { host = "lb" }`) + echo(`"x"`), "main root@lb:22"},
+		"not another port's": {
+			"connection {\nhost = \"own\"\nport = 1\n}\n" + step(`connection { port = 2 }`) + step(`connection { user = "ops" }`), "main ops@own:1 root@own:2",
+		},
+		"with a step's port":     {own + toBalancer + step(`connection { port = 2 }`), "main root@own:2"},
+		"with the target's port": {own + "target \"t\" {\nconnection { port = 3 }\n" + toBalancer + "}", "t root@own:3"},
+		"of a destroy step":      {step("when = destroy", `connection { host = "lb" }`) + echo(`"x"`), "main root@lb:22"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			enter(t, mainFile(c.source))
 			got, diags := hostsHere(t, hclspec.Options{})
 			wantDiags(t, diags)
 			equal(t, got, []string{c.want})
-			// A status names the same host.
-			planned := planHere(t, hclspec.Options{}).Targets[0].Instances[0]
-			equal(t, strings.Fields(c.want)[1], fmt.Sprintf("%s@%s:%d", planned.Host.User, planned.Host.Host, planned.Host.Port))
 		})
 	}
 }
@@ -101,4 +103,46 @@ resource "t_x" "bare" {}`,
 			wantDiags(t, diags, c.diag)
 		}
 	}
+}
+
+func TestAPlanNamesAHostThatItsStepsUse(t *testing.T) {
+	const toBalancer = "provisioner \"wait\" {\nconnection { host = \"lb\" }\n}\n"
+	p := planOf(t, anyHost+toBalancer+`provisioner "wait" {}`, hclspec.Options{})
+	equal(t, p.Targets[0].Instances[0].Host.Host, "h")
+
+	// No step uses this connection, so Terraform must not be asked for it.
+	enter(t, files{"main.tf": `resource "t_x" "vm" {}`, "main.prov.hcl": "connection { host = t_x.vm.id }" + echo(`"x"`), "state.json": "broken"})
+	p = planHere(t, hclspec.Options{State: "state.json"})
+	equal(t, p.Targets[0].Instances[0].Host, nil)
+}
+
+func TestAnExcludedHostIsSparedThroughEveryInstance(t *testing.T) {
+	enter(t, mainFile(`
+target "base" {
+  for_each = toset(["db", "web"])
+  connection { host = each.key }
+}
+target "db" {
+  connection {
+    host = "db"
+    user = "postgres"
+  }
+}`))
+	got, diags := hostsHere(t, hclspec.Options{Excludes: []string{"db"}})
+	wantDiags(t, diags, `warning: More instances are left out: These have the same host as an instance that -exclude names: base["db"].`)
+	equal(t, got, []string{`base["web"] root@web:22`})
+}
+
+func TestHostsCanMaskWhatTheirStepsHold(t *testing.T) {
+	enter(t, mainFile(anyHost+`
+locals { token = sensitive("tok-abcdefgh") }
+provisioner "remote-exec" { inline = [var.unset] }
+provisioner "file" {
+  content     = "${local.token} ${base64encode(local.token)}"
+  destination = "conf"
+}`))
+	loader := hclspec.NewLoader(hclspec.Options{MaskSteps: true})
+	_, diags := loader.Hosts(t.Context())
+	wantDiags(t, diags)
+	equal(t, loader.Secrets().Mask("a tok-abcdefgh b dG9rLWFiY2RlZmdo"), "a (sensitive value) b (sensitive value)")
 }

@@ -39,6 +39,8 @@ type Options struct {
 	Shard    Shard
 	// Schedule, unless it is unset, takes the place of the files' own.
 	Schedule plan.Schedule
+	// MaskSteps makes [Loader.Hosts] add the sensitive values in the hosts' steps to [Loader.Secrets].
+	MaskSteps bool
 	// Destroy plans the steps marked "when = destroy", targets in reverse order.
 	Destroy bool
 	// HostKeyPolicy serves connections that set none. Empty means pin.

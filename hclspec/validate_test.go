@@ -82,13 +82,15 @@ func TestOrderOfPastedBlocks(t *testing.T) {
 		pasted, stayed, order string
 		diags                 []string
 	}{
-		"the files tell":     {afterSleep + block("install", ""), sleep + "locals { hop = null_resource.install.id }", "install configure", nil},
-		"through an output":  {"locals { id = var.id }\n" + block("configure", "triggers = { a = local.id }") + block("install", ""), sleep + "locals { hop = null_resource.install.id }\noutput \"id\" { value = time_sleep.wait.id }", "install configure", nil},
-		"they no longer do":  {afterSleep + block("install", ""), sleep, "configure install", []string{lost}},
-		"through a module":   {block("configure", "depends_on = [module.m.url]") + block("install", ""), `module "m" { source = "./m" }`, "configure install", []string{"It needs module.m"}},
-		"written in order":   {block("install", "") + afterSleep, sleep, "install configure", nil},
-		"said outright":      {afterSleep + block("install", "depends_on = [null_resource.configure]"), sleep, "configure install", nil},
-		"both need the same": {afterSleep + block("install", "depends_on = [time_sleep.wait]"), sleep, "configure install", nil},
+		"the files tell":       {afterSleep + block("install", ""), sleep + "locals { hop = null_resource.install.id }", "install configure", nil},
+		"through an output":    {"locals { id = var.id }\n" + block("configure", "triggers = { a = local.id }") + block("install", ""), sleep + "locals { hop = null_resource.install.id }\noutput \"id\" { value = time_sleep.wait.id }", "install configure", nil},
+		"they no longer do":    {afterSleep + block("install", ""), sleep, "configure install", []string{lost}},
+		"through a module":     {block("configure", "depends_on = [module.m.url]") + block("install", ""), `module "m" { source = "./m" }`, "configure install", []string{"It needs module.m"}},
+		"written in order":     {block("install", "") + afterSleep, sleep, "install configure", nil},
+		"concurrent":           {"tfprov { concurrent = true }\n" + block("install", "") + afterSleep, sleep, "install configure", []string{"null_resource.configure may run beside null_resource.install"}},
+		"concurrent, and said": {"tfprov { concurrent = true }\n" + block("install", "") + block("configure", "depends_on = [time_sleep.wait, null_resource.install]"), sleep, "install configure", nil},
+		"said outright":        {afterSleep + block("install", "depends_on = [null_resource.configure]"), sleep, "configure install", nil},
+		"both need the same":   {afterSleep + block("install", "depends_on = [time_sleep.wait]"), sleep, "configure install", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			enter(t, files{"main.prov.hcl": c.pasted, "main.tf": c.stayed, "m/main.tf": `output "url" { value = 1 }`})

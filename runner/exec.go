@@ -15,7 +15,6 @@ import (
 	"tfprov/runner/internal/session"
 	"tfprov/runner/internal/shell"
 	"tfprov/runner/internal/transport"
-	"tfprov/runner/internal/transport/connect"
 )
 
 // Command is a command line for some hosts.
@@ -32,9 +31,9 @@ type Command struct {
 // the same address and user, it skips all but the first. It gives up on a host as
 // [Preview] does, and otherwise behaves as [Run]. Of opts it uses Parallelism and Log.
 func Exec(ctx context.Context, c Command, opts Options, sink event.Sink) error {
-	connector := connect.New(opts.Log)
-	defer connector.Close()
-	r := newRun(ctx, &session.Hurry{Connector: connector}, &plan.Plan{Secrets: c.Secrets}, opts, sink)
+	door := newDoorway(opts)
+	defer door.connector.Close()
+	r := newRun(ctx, door.hurry, &plan.Plan{Secrets: c.Secrets}, opts, sink)
 	began, firsts := time.Now(), firstAtAccount(c.Hosts)
 	r.sink(event.RunStarted{Instances: len(c.Hosts), Command: true})
 	each(opts, len(c.Hosts), func(i int) {
@@ -45,7 +44,7 @@ func Exec(ctx context.Context, c Command, opts Options, sink event.Sink) error {
 		case ctx.Err() != nil:
 			r.skip(host.Address, report.Interrupted)
 		default:
-			r.finished(r.command(ctx, host, c))
+			r.finished(r.command(ctx, door, host, c))
 		}
 	})
 	return r.conclude(ctx, began)
@@ -55,12 +54,8 @@ func Exec(ctx context.Context, c Command, opts Options, sink event.Sink) error {
 func firstAtAccount(hosts []*plan.Host) (firsts []*plan.Host) {
 	seen := map[plan.Connection]*plan.Host{}
 	for _, host := range hosts {
-		conn := host.Connections[0]
-		account := plan.Connection{
-			Endpoint: plan.Endpoint{Host: conn.Host, Port: conn.Port, User: conn.User},
-			Bastion:  plan.Endpoint{Host: conn.Bastion.Host, Port: conn.Bastion.Port},
-			Proxy:    conn.Proxy, ProxyCommand: conn.ProxyCommand, SSHConfig: conn.SSHConfig,
-		}
+		account := host.Connections[0].Route()
+		account.User = host.Connections[0].User
 		if seen[account] == nil {
 			seen[account] = host
 		}
@@ -69,12 +64,15 @@ func firstAtAccount(hosts []*plan.Host) (firsts []*plan.Host) {
 	return firsts
 }
 
-func (r *run) command(ctx context.Context, host *plan.Host, c Command) (event.InstanceFinished, *InstanceError) {
+func (r *run) command(ctx context.Context, door doorway, host *plan.Host, c Command) (event.InstanceFinished, *InstanceError) {
 	reporter := report.New(r.reports, host.Address)
 	reporter.Send(event.InstanceStarted{Address: host.Address})
 	defer reporter.Beat()()
+	config := r.sessions(host.Address)
+	config.Report, config.Login = reporter, transport.Login{Warn: reporter.WarnOnce}
+	s := session.New(config, chooseConnection(ctx, door, host, reporter))
+
 	output := lines.New(r.reports.Secrets, func(line string) { reporter.Send(event.Output{Step: reporter.At(), Line: line}) })
-	s := r.sessionOn(ctx, host, reporter)
 	outcome, _ := s.Run(ctx, session.Job{Try: func(ctx context.Context, login transport.Host) (transport.Outcome, *transport.Script) {
 		script := &transport.Script{ID: session.NewID(), Text: c.script(s.Conn().Platform), Sudo: c.Sudo, Stdout: output}
 		return login.Run(ctx, script), script
@@ -91,35 +89,20 @@ func (r *run) command(ctx context.Context, host *plan.Host, c Command) (event.In
 	return finished, &InstanceError{Address: host.Address, Failure: finished.Failure, err: err}
 }
 
-// sessionOn picks the first of a host's connections that takes a login now, or else its own.
-func (r *run) sessionOn(ctx context.Context, host *plan.Host, reporter *report.Reporter) *session.Session {
-	config := r.sessions(host.Address)
-	config.Report, config.Login = reporter, transport.Login{Warn: reporter.WarnOnce}
-	own := session.New(config, host.Connections[0])
+// chooseConnection returns one that takes a login now, or else the host's own. A choice costs a login.
+func chooseConnection(ctx context.Context, door doorway, host *plan.Host, reporter *report.Reporter) *plan.Connection {
 	if len(host.Connections) == 1 {
-		return own
+		return host.Connections[0]
 	}
-	err := own.TryLogin(ctx)
-	if err == nil || isMistrusted(err) {
-		return own
+	entered, err := door.enter(ctx, host)
+	if err != nil {
+		return host.Connections[0]
 	}
-	for _, conn := range host.Connections[1:] {
-		other := session.New(config, conn)
-		if other.TryLogin(ctx) == nil {
-			reporter.Warn(otherWayIn(reporter.Route(conn), err))
-			return other
-		}
+	entered.link.Close()
+	if entered.warning != "" {
+		reporter.Warn(entered.warning)
 	}
-	return own
-}
-
-// isMistrusted reports whether no other connection should be tried, as after a wrong host key.
-func isMistrusted(err error) bool {
-	return transport.IsFinal(err) && !errors.As(err, new(*transport.AuthError)) && !errors.Is(err, session.ErrGivenUp)
-}
-
-func otherWayIn(route event.Connecting, cause error) string {
-	return fmt.Sprintf("Logged in as %s@%s, as a later step does, since the instance's own connection failed: %s", route.Target.User, hostName(route), cause)
+	return entered.conn
 }
 
 func (c Command) script(platform plan.Platform) []byte {

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,9 +8,7 @@ import (
 	"strings"
 
 	"tfprov/hclspec/plan"
-	"tfprov/runner/internal/session"
 	"tfprov/runner/internal/transport"
-	"tfprov/runner/internal/transport/connect"
 )
 
 // Shell is a session on one host, as OpenSSH's ssh gives it. Its bytes pass unchanged, and so unmasked.
@@ -44,19 +41,19 @@ func (s Shell) Run(ctx context.Context, opts Options) (int, error) {
 	if s.Host.Connections[0].Protocol == plan.WinRM && s.Line == "" {
 		return 0, errors.New("WinRM has no terminal; give a command after --")
 	}
-	connector := connect.New(opts.Log)
-	defer connector.Close()
-	link, warning, err := dialAny(ctx, connector, s.Host.Connections)
+	door := newDoorway(opts)
+	defer door.connector.Close()
+	entered, err := door.enter(ctx, s.Host)
 	if err != nil {
 		return 0, fmt.Errorf("cannot log in: %w", err)
 	}
-	defer link.Close()
+	defer entered.link.Close()
 	if s.LoggedIn != nil {
-		if err := s.LoggedIn(warning); err != nil {
+		if err := s.LoggedIn(entered.warning); err != nil {
 			return 0, err
 		}
 	}
-	switch outcome := s.attach(ctx, link).(type) {
+	switch outcome := s.attach(ctx, entered.link).(type) {
 	case transport.Exited:
 		return outcome.Code, nil
 	case transport.NeverStarted:
@@ -66,27 +63,6 @@ func (s Shell) Run(ctx context.Context, opts Options) (int, error) {
 	default:
 		return 0, fmt.Errorf("unknown outcome %T", outcome)
 	}
-}
-
-// dialAny makes one attempt over each connection in turn, and fails as the first does.
-func dialAny(ctx context.Context, connector *connect.Connector, conns []*plan.Connection) (link transport.Link, warning string, first error) {
-	hurry := new(session.Hurry)
-	for _, conn := range conns {
-		err := hurry.Attempt(ctx, conn, func(ctx context.Context, greeted func()) (err error) {
-			link, err = connector.Dial(ctx, conn, greeted)
-			return err
-		})
-		switch {
-		case err == nil && first != nil:
-			return link, otherWayIn(connector.Describe(conn), first), nil
-		case err == nil:
-			return link, "", nil
-		case isMistrusted(err):
-			return nil, "", cmp.Or(first, err)
-		}
-		first = cmp.Or(first, err)
-	}
-	return nil, "", first
 }
 
 func (s Shell) attach(ctx context.Context, link transport.Link) transport.Outcome {

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"slices"
 	"strconv"
@@ -22,7 +23,7 @@ type State string
 const (
 	// UpToDate means that a run under [Options.Changed] would skip the instance.
 	UpToDate State = "up to date"
-	// Changed means that its last run succeeded, and that such a run would not skip it.
+	// Changed means that its last run succeeded, and that such a run may not skip it.
 	Changed State = "changed"
 	// Unfinished means that its last run failed or was cut off.
 	Unfinished State = "unfinished"
@@ -71,7 +72,23 @@ func statusOver(ctx context.Context, connector transport.Connector, p *plan.Plan
 	if ctx.Err() != nil {
 		return nil, interruptedError{ctx}
 	}
+	followCaptures(instances, all)
 	return all, nil
+}
+
+// followCaptures takes back "up to date" from the instances that use a value which a run may capture anew.
+func followCaptures(instances []*plan.Instance, all []InstanceStatus) {
+	mayRun := map[*plan.Instance]bool{}
+	takesNewValue := func(step *plan.Step) bool {
+		return step.Pending != nil && slices.ContainsFunc(step.Pending.Needs, func(ref plan.CaptureRef) bool { return mayRun[ref.Instance] })
+	}
+	for i, in := range instances {
+		step := slices.IndexFunc(in.Steps, takesNewValue)
+		if step >= 0 && all[i].State == UpToDate {
+			all[i].State, all[i].Reason = Changed, fmt.Sprintf("step %d uses a captured value that may change", step+1)
+		}
+		mayRun[in] = all[i].State != UpToDate
+	}
 }
 
 func (in *instance) status(ctx context.Context) InstanceStatus {
@@ -91,7 +108,7 @@ func (in *instance) status(ctx context.Context) InstanceStatus {
 	}
 	switch {
 	case err != nil:
-		status.State, status.Reason = Unreachable, in.report.Failure(err, nil, false).Detail
+		status.State, status.Reason = Unreachable, in.otherHost(verdict, status.Host)+in.report.Failure(err, nil, false).Detail
 	case !in.hasRecord:
 		status.State, status.Reason = Unreachable, verdict.Reason
 	case locked:
@@ -100,6 +117,18 @@ func (in *instance) status(ctx context.Context) InstanceStatus {
 		status.State, status.Reason = stateOf(in.plan, last, verdict)
 	}
 	return status
+}
+
+// otherHost starts a reason with the host that a verdict waits for, unless that is the instance's own.
+func (in *instance) otherHost(verdict record.Verdict, own string) string {
+	place := in.journal.Unread(verdict)
+	if place == nil || place.Conn() == nil {
+		return ""
+	}
+	if name := hostName(in.report.Route(place.Conn())); name != own {
+		return "a step's host, " + name + ": "
+	}
+	return ""
 }
 
 // stateOf is for an instance whose record has been read, and that no run is at work on.

@@ -60,6 +60,39 @@ func TestStatusFollowsAnInstance(t *testing.T) {
 	})
 }
 
+func TestStatusFollowsCapturedValues(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		fleet := func(token string) job {
+			return s.job(changed, target("server", remote("echo "+token, `capture = "t"`)), target("other", remote("true")),
+				target("worker", remote("true"), block("remote-exec", `inline = ["echo ${target.server.captured.t}"]`)))
+		}
+		fleet("one").run(t).wantOK("one")
+		for token, want := range map[string]string{
+			"one": "up to date ; up to date ; up to date ; ",
+			"two": "changed step 1 changed; up to date ; changed step 2 uses a captured value that may change; ",
+		} {
+			got := ""
+			for _, each := range statusOf(t, fleet(token).network, fleet(token)) {
+				got += fmt.Sprintf("%s %s; ", each.State, each.Reason)
+			}
+			if got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		}
+	})
+}
+
+func TestStatusNamesTheHostThatIsDown(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		j := s.job(changed, remote("true"), remote("true", onNode))
+		j.run(t).wantOK()
+		network := unreliable{j.network, trouble{refuses: func(host string) bool { return host == "node" }}}
+		if got := statusOf(t, network, j)[0]; got.State != runner.Unreachable || !strings.HasPrefix(got.Reason, "a step's host, node") {
+			t.Errorf("got %+v", got)
+		}
+	})
+}
+
 func TestStatusSeesALocalRun(t *testing.T) {
 	t.Parallel()
 	gate := t.TempDir() + "/gate"

@@ -70,11 +70,22 @@ type Connection struct {
 	CACert                string
 }
 
+// Route returns a connection with only what says where c leads, whoever logs in.
+func (c *Connection) Route() Connection {
+	return Connection{
+		Protocol: c.Protocol,
+		Endpoint: Endpoint{Host: c.Host, Port: c.Port},
+		Bastion:  Endpoint{Host: c.Bastion.Host, Port: c.Bastion.Port},
+		Proxy:    c.Proxy, ProxyCommand: c.ProxyCommand, SSHConfig: c.SSHConfig,
+	}
+}
+
 // Host is an instance's own machine.
 type Host struct {
-	Address string
-	// Connections are the ways in, of which there is at least one. The instance's own
-	// comes first. Those of its steps follow, the last first, since a step may close the others.
+	// Instance may have no more than its address, and the rest of its record's name.
+	*Instance
+	// Connections has at least the instance's own. Those of its steps to the same address
+	// follow, the last first, since a step may close the others. They may lead elsewhere.
 	Connections []*Connection
 }
 

@@ -72,8 +72,8 @@ type Instance struct {
 	Due string
 	// Steps are the create steps, or the destroy steps of a destroy plan.
 	Steps []*Step
-	// Host leads to the instance's own host, as the first of [Host.Connections] does.
-	// It is nil if there is none or it is not known, and in a destroy plan.
+	// Host is the connection of a step on the instance's own host, or else of its first
+	// remote step. It is nil if there is none or it is not known, and in a destroy plan.
 	Host *Connection
 	// RecordConnection is the connection of the first enabled remote create
 	// step, also in a destroy plan. It is nil if there is no such step or if

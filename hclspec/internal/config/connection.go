@@ -44,18 +44,24 @@ func (c *Connection) With(inner *Connection) *Connection {
 	return &Connection{DeclRange: inner.DeclRange, Args: args, Faulty: c.Faulty || inner.Faulty}
 }
 
-// NamesHost reports whether the target has a connection block of its own with a host.
+// NamesHost reports whether the target has a connection block of its own, and with that a host.
 func (t *Target) NamesHost() bool {
-	if len(t.connections) == 0 {
-		return false
-	}
-	own := t.connections[len(t.connections)-1]
-	return own != nil && own.Args["host"] != nil
+	hasOwn := len(t.connections) > 0 && t.connections[len(t.connections)-1] != nil
+	return hasOwn && t.Connection.Args["host"] != nil
 }
 
 // AltersConnection reports whether a step has more than the connection that it inherits.
 func (p *Provisioner) AltersConnection() bool {
 	return p.Connection != nil || p.ConnectionOptions != nil || p.Reconnect != nil
+}
+
+// routeArguments say where a connection leads.
+var routeArguments = []string{"host", "port", "bastion_host", "bastion_port", "proxy_host", "proxy_port", "proxy_command", "ssh_config"}
+
+// RouteArguments returns those that the step itself sets.
+func (p *Provisioner) RouteArguments() []string {
+	own := p.Connection.With(p.ConnectionOptions)
+	return slices.DeleteFunc(slices.Clone(routeArguments), func(name string) bool { return own == nil || own.Args[name] == nil })
 }
 
 func connectionOfType(blocks hcl.Blocks, blockType string) (*Connection, hcl.Diagnostics) {

@@ -12,8 +12,8 @@ type Links map[*Target][]dependency
 
 func (l Links) add(from, to *Target, at hcl.Range) { l[from] = append(l[from], dependency{to, at}) }
 
-// reversed takes all the targets, in an order that its own links then keep.
-func (l Links) reversed(targets []*Target) Links {
+// Reversed turns each link round. It takes all the targets, in the order that the new links keep.
+func (l Links) Reversed(targets []*Target) Links {
 	turned := Links{}
 	for _, t := range targets {
 		for _, link := range l[t] {

@@ -50,7 +50,7 @@ func (c *Config) arrange(destroy bool) (order []*Target, waits Links, diags hcl.
 		return order, waits, diags
 	}
 	slices.Reverse(order)
-	waits = c.destroyWaits(order, waits.reversed(order))
+	waits = c.destroyWaits(order, waits.Reversed(order))
 	order, cycles = sortTargets(order, waits)
 	return order, waits, append(diags, cycles...)
 }
@@ -76,7 +76,7 @@ func (c *Config) destroyWaits(order []*Target, dependents Links) Links {
 				settled[other] = true
 			}
 		}
-		settle(waits.reversed(order), t)
+		settle(waits.Reversed(order), t)
 		for _, dependent := range dependents.Reach(t, nil) {
 			if !settled[dependent] {
 				waits.add(t, dependent, t.DeclRange)

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -53,13 +54,13 @@ func (p *Planner) hostOf(in *instance) *plan.Host {
 	e.connect()
 	if len(e.unknown) > 0 && !e.diags.HasErrors() {
 		e.report(diag.Echo.New(e.unknown[0].Expr.Range(), "Connection not known",
-			"The connection of %s needs a value that only a run gives, such as a captured one. Leave the instance out with -exclude.", in.plan.Address))
+			"The connection of %s needs a value that only a run gives, such as a captured one. For exec, leave the instance out with -exclude.", in.plan.Address))
 	}
 	p.diags.Add(in.plan.Address, e.diags)
 	if e.diags.HasErrors() {
 		return nil
 	}
-	host := &plan.Host{Address: in.plan.Address, Connections: []*plan.Connection{e.step.Connection}}
+	host := &plan.Host{Instance: in.plan, Connections: []*plan.Connection{e.step.Connection}}
 	for _, s := range slices.Backward(slots) {
 		if !s.isRemote() || !s.block.AltersConnection() {
 			continue
@@ -71,7 +72,7 @@ func (p *Planner) hostOf(in *instance) *plan.Host {
 	return host
 }
 
-// addWayIn takes a connection, which may be nil, if it is another that leads to the same machine.
+// addWayIn takes a connection, which may be nil, if it is another to the same address.
 func addWayIn(host *plan.Host, conn *plan.Connection) {
 	own := host.Connections[0]
 	if conn == nil || conn.Host != own.Host || conn.Bastion.Host != own.Bastion.Host {
@@ -84,17 +85,17 @@ func addWayIn(host *plan.Host, conn *plan.Connection) {
 
 func (s *slot) isRemote() bool { return !s.disabled && s.kind != plan.KindLocalExec }
 
-// ownSlot returns a step whose connection leads to the instance's own host, or nil. That
-// is the host which its steps inherit, or else that of its first step. The step is made up
-// if the target names a host which no step goes to.
+func remoteSlots(slots []*slot) []*slot {
+	return slices.DeleteFunc(slices.Clone(slots), func(s *slot) bool { return !s.isRemote() })
+}
+
+// ownSlot returns a step whose connection leads to the instance's own host, or nil. The
+// step is made up if the target names a host which no step goes to.
 func (p *Planner) ownSlot(in *instance) *slot {
 	slots, _ := p.slots(in, false)
-	remote := slices.DeleteFunc(slices.Clone(slots), func(s *slot) bool { return !s.isRemote() })
-	if i := slices.IndexFunc(remote, func(s *slot) bool { return s.block.Connection == nil }); i >= 0 {
-		return remote[i]
-	}
-	if i := slices.IndexFunc(remote, func(s *slot) bool { return s.block.Connection.Args["host"] == nil }); i >= 0 {
-		return remote[i]
+	remote := remoteSlots(slots)
+	if s := heirOfHost(remote); s != nil {
+		return s
 	}
 	if in.block.NamesHost() {
 		block := &config.Provisioner{Kind: plan.KindWait, DeclRange: in.block.DeclRange}
@@ -107,14 +108,42 @@ func (p *Planner) ownSlot(in *instance) *slot {
 	return s
 }
 
-// locateHost sets the Host of an instance whose create steps have been planned.
-func (p *Planner) locateHost(in *instance) {
-	own := p.ownSlot(in)
-	switch {
-	case own == nil:
-	case !own.stage.destroy && own.index < len(in.plan.Steps):
-		in.plan.Host = in.plan.Steps[own.index].Connection
-	default:
-		in.plan.Host = p.knownConnections(own)[0]
+// heirOfHost returns the step that keeps best to the connection that it inherits, or nil if all go elsewhere.
+func heirOfHost(remote []*slot) *slot {
+	for _, keeps := range []func(*slot) bool{(*slot).keepsConnection, (*slot).keepsRoute, (*slot).onlyAddsToRoute} {
+		if i := slices.IndexFunc(remote, keeps); i >= 0 {
+			return remote[i]
+		}
+	}
+	return nil
+}
+
+func (s *slot) keepsConnection() bool { return s.block.Connection == nil && s.keepsRoute() }
+
+func (s *slot) keepsRoute() bool { return len(s.block.RouteArguments()) == 0 }
+
+func (s *slot) onlyAddsToRoute() bool {
+	inherited := s.instance.block.Connection
+	replaces := func(name string) bool { return name == "host" || inherited == nil || inherited.Args[name] != nil }
+	return !slices.ContainsFunc(s.block.RouteArguments(), replaces)
+}
+
+// locateHost sets the Host of an instance whose create steps have been planned. It evaluates
+// nothing, since a connection that no step uses must not be able to fail a run.
+func locateHost(in *instance, slots []*slot) {
+	remote := remoteSlots(slots)
+	if len(remote) > 0 {
+		in.plan.Host = in.plan.Steps[cmp.Or(heirOfHost(remote), remote[0]).index].Connection
+	}
+}
+
+// NoteSecrets evaluates the create steps of hosts that the planner has returned, as far as
+// it can, so that the sensitive values in them are masked.
+func (p *Planner) NoteSecrets(hosts []*plan.Host) {
+	for _, host := range hosts {
+		slots, _ := p.slots(p.instances[host.Instance], false)
+		for _, s := range slots {
+			p.evaluate(s, nil)
+		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // OrderPasted makes resource blocks depend on each other as the .tf files say that
 // they do, through what has stayed there. It warns if the files no longer tell.
-func OrderPasted(cfg *config.Config, root *tfmodule.Module) hcl.Diagnostics {
+func OrderPasted(cfg *config.Config, root *tfmodule.Module, concurrent bool) hcl.Diagnostics {
 	pasted := slices.DeleteFunc(slices.Clone(cfg.Targets), func(t *config.Target) bool { return t.Root == "target" })
 	if len(pasted) < 2 {
 		return nil
@@ -30,30 +30,43 @@ func OrderPasted(cfg *config.Config, root *tfmodule.Module) hcl.Diagnostics {
 	}
 	order, _ := cfg.Order(false)
 	order = slices.DeleteFunc(order, func(t *config.Target) bool { return t.Root == "target" })
-	for i, later := range order {
-		if diags := warnOfLostOrder(cfg, root, order[:i], later, upstream); diags != nil {
+	dependents := cfg.Waits(false).Reversed(cfg.Targets)
+	for i, block := range order {
+		// These may start before the block has ended.
+		rivals := order[:i]
+		if concurrent {
+			rivals = slices.DeleteFunc(slices.Clone(order), isIn(append(dependents.Reach(block, nil), block)))
+		}
+		if diags := warnOfLostOrder(cfg, root, rivals, block, upstream, concurrent); diags != nil {
 			return diags
 		}
 	}
 	return nil
 }
 
-// warnOfLostOrder looks for an earlier block that needs a resource which may have depended on a later one.
-func warnOfLostOrder(cfg *config.Config, root *tfmodule.Module, earlier []*config.Target, later *config.Target, upstream map[*config.Target][]string) hcl.Diagnostics {
-	// What the later block needs cannot have depended on it.
-	follows, needs := cfg.Follows(later), slices.Clone(upstream[later])
+func isIn(blocks []*config.Target) func(*config.Target) bool {
+	return func(t *config.Target) bool { return slices.Contains(blocks, t) }
+}
+
+// warnOfLostOrder looks for a rival that needs a resource which may have depended on a block.
+func warnOfLostOrder(cfg *config.Config, root *tfmodule.Module, rivals []*config.Target, block *config.Target, upstream map[*config.Target][]string, concurrent bool) hcl.Diagnostics {
+	// What the block needs cannot have depended on it.
+	follows, needs := cfg.Follows(block), slices.Clone(upstream[block])
 	for t := range follows {
 		needs = append(needs, upstream[t]...)
 	}
-	for _, t := range earlier {
+	order := "%s runs before %s only because it is written first."
+	if concurrent {
+		order = "%s may run beside %s, since targets are concurrent."
+	}
+	for _, t := range rivals {
 		i := slices.IndexFunc(upstream[t], func(address string) bool { return !slices.Contains(needs, address) })
 		// A block that the .tf files still have is among their dependencies.
-		if i < 0 || follows[t] || root.Declared(tfmodule.Resource, later.Address()) != nil {
+		if i < 0 || follows[t] || root.Declared(tfmodule.Resource, block.Address()) != nil {
 			continue
 		}
-		return diag.Warning(t.DeclRange, "Terraform's order is not known",
-			"%s runs before %s only because it is written first. It needs %s, and tfprov cannot know whether that depended on %[2]s "+
-				"before the block was moved here. Give the one that must run second a depends_on that names the other.", t.Address(), later.Address(), upstream[t][i])
+		return diag.Warning(t.DeclRange, "Terraform's order is not known", order+" It needs %s, and tfprov cannot know whether that depended on %[2]s "+
+			"before the block was moved here. Give the one that must run second a depends_on that names the other.", t.Address(), block.Address(), upstream[t][i])
 	}
 	return nil
 }

@@ -182,7 +182,7 @@ func (p *Planner) build(in *instance) *plan.Instance {
 	p.diags.Add(in.plan.Address, diag.Merge(diags, checkTurns(all)))
 	p.locateRecord(in)
 	if !p.opts.Destroy {
-		p.locateHost(in)
+		locateHost(in, slots)
 	}
 	return in.plan
 }

@@ -29,12 +29,12 @@ func (p *Planner) Rerun(resources []eval.Resource) ([]*plan.Target, hcl.Diagnost
 		}
 		targets = append(targets, t)
 	}
-	ties := resourceTies(resources, targets)
+	planned := slices.Clone(targets)
 	if p.opts.Destroy {
 		slices.Reverse(targets)
 	}
 	targets, diags := p.finish(targets)
-	keepOrder(targets, ties)
+	keepOrder(targets, resourceTies(resources, planned))
 	if len(resources) > 1 {
 		diags = p.withStopped(diags)
 	}

@@ -1,8 +1,6 @@
 package planner
 
 import (
-	"slices"
-
 	"tfprov/hclspec/internal/config"
 	"tfprov/hclspec/internal/eval"
 	"tfprov/hclspec/plan"
@@ -12,20 +10,14 @@ import (
 // before all of the other in a plan, whichever way round that runs.
 type tie [2][]*plan.Target
 
-// keepOrder sets the After of targets, which are in order. A tie may hold others too.
+// keepOrder sets the After of targets, which are in order.
 func keepOrder(targets []*plan.Target, ties []tie) {
 	places := map[*plan.Target]int{}
 	for i, t := range targets {
 		places[t] = i
 	}
-	planned := func(some []*plan.Target) []*plan.Target {
-		return slices.DeleteFunc(slices.Clone(some), func(t *plan.Target) bool {
-			_, found := places[t]
-			return !found
-		})
-	}
 	for _, tied := range ties {
-		first, then := planned(tied[0]), planned(tied[1])
+		first, then := tied[0], tied[1]
 		if len(first) == 0 || len(then) == 0 {
 			continue
 		}
@@ -56,8 +48,15 @@ func (p *Planner) targetTies(planned map[*config.Target]*plan.Target) (ties []ti
 	return ties
 }
 
-// resourceTies takes a target for each of the resources.
-func resourceTies(resources []eval.Resource, targets []*plan.Target) (ties []tie) {
+// resourceTies takes a target for each of the resources, and ties those that have something to do.
+func resourceTies(all []eval.Resource, planned []*plan.Target) (ties []tie) {
+	var resources []eval.Resource
+	var targets []*plan.Target
+	for i, t := range planned {
+		if len(t.Instances) > 0 {
+			resources, targets = append(resources, all[i]), append(targets, t)
+		}
+	}
 	at := func(indexes []int) (some []*plan.Target) {
 		for _, i := range indexes {
 			some = append(some, targets[i])

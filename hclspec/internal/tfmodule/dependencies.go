@@ -12,9 +12,9 @@ import (
 // indexes of one block's resources, in some instances of its module.
 type Dependency struct{ Needing, Needed []int }
 
-// Dependencies returns those among resources in state, at any distance, as the files
-// have them and as state has recorded them. As in Terraform, a dependency within a
-// module ties no instance of that module to another.
+// Dependencies returns those among resources in state, as the files have them and as state
+// has recorded them. It may leave out those that follow from others. As in Terraform, a
+// dependency within a module ties no instance of that module to another.
 func (m *Module) Dependencies(resources []*inputs.Resource) (found []Dependency) {
 	var blocks []node
 	indexes, byAddress := map[node][]int{}, map[string]node{}
@@ -29,8 +29,12 @@ func (m *Module) Dependencies(resources []*inputs.Resource) (found []Dependency)
 	if len(blocks) < 2 {
 		return nil
 	}
+	// Such a block is among the resources whole, so what it needs has ended when it has.
+	isWhole := func(n node) bool {
+		return indexes[n] != nil && !slices.ContainsFunc(resources[indexes[n][0]].Module, func(step inputs.Step) bool { return step.Key.Kind != inputs.NoKey })
+	}
 	for _, n := range blocks {
-		depths := n.upstream()
+		depths := n.upstream(isWhole)
 		for _, address := range recordedDependencies(resources, indexes[n]) {
 			other, isSelected := byAddress[address]
 			if _, isWritten := depths[other]; isSelected && !isWritten {
@@ -55,12 +59,15 @@ func recordedDependencies(resources []*inputs.Resource, indexes []int) (addresse
 	return addresses
 }
 
-// upstream returns all that a node needs. Each has the number of module calls,
-// counted from the root, that no way to it leaves.
-func (n node) upstream() map[node]int {
+// upstream returns what a node needs, and looks no further than the nodes that stop it.
+// Each has the number of module calls, counted from the root, that no way to it leaves.
+func (n node) upstream(stops func(node) bool) map[node]int {
 	depths := map[node]int{n: len(n.module.path)}
 	for queue := []node{n}; len(queue) > 0; queue = queue[1:] {
 		from := queue[0]
+		if from != n && stops(from) {
+			continue
+		}
 		for _, to := range from.needs() {
 			depth := min(depths[from], sharedCalls(from, to))
 			if known, seen := depths[to]; !seen || depth < known {

@@ -18,7 +18,7 @@ const giveUpAfter = 10 * time.Second
 const lastChance = time.Second
 
 // ErrGivenUp is in the error of a login that a [Hurry] has given up.
-var ErrGivenUp = fmt.Errorf("gave up after %s", giveUpAfter)
+var ErrGivenUp = errors.New("gave up")
 
 // Hurry is a connector for work on hosts that should be up already. Once a bastion, a host
 // or a login has failed for giveUpAfter, every attempt through it fails for good, at once.
@@ -41,12 +41,11 @@ type trouble struct {
 type parts struct{ bastion, host, login plan.Connection }
 
 func partsOf(conn *plan.Connection) parts {
-	bastion := plan.Connection{Bastion: conn.Bastion, Proxy: conn.Proxy, ProxyCommand: conn.ProxyCommand, SSHConfig: conn.SSHConfig}
-	host := bastion
-	host.Protocol, host.Host, host.Port = conn.Protocol, conn.Host, conn.Port
-	if conn.Bastion.Host == "" {
-		// An ssh_config may give each host another.
-		bastion = host
+	host := conn.Route()
+	// Without a bastion of its own, an ssh_config may give each host another.
+	bastion := host
+	if conn.Bastion.Host != "" {
+		bastion.Protocol, bastion.Endpoint, bastion.Bastion = "", plan.Endpoint{}, conn.Bastion
 	}
 	return parts{bastion, host, *conn}
 }
@@ -149,7 +148,7 @@ func (h *Hurry) note(part plan.Connection, began time.Time, err error) error {
 		// More tries would bring a lockout nearer.
 		t.final = transport.Final(err)
 	case time.Since(t.since) >= giveUpAfter:
-		t.final = transport.Final(fmt.Errorf("%w: %w", ErrGivenUp, err))
+		t.final = transport.Final(fmt.Errorf("%w after %s: %w", ErrGivenUp, time.Since(t.since).Truncate(time.Second), err))
 	default:
 		return err
 	}

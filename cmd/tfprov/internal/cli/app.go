@@ -76,6 +76,7 @@ func (a *app) start(ctx context.Context) error {
 	s.load.Stdin = interruptible{ctx, os.Stdin}
 	s.load.Waiting = func(call string, elapsed time.Duration) { a.view().Waiting(call, elapsed) }
 	a.command.selection(a.args, &s.load)
+	s.load.MaskSteps = a.command.arguments == execArguments
 	a.loader = hclspec.NewLoader(s.load)
 	defer a.loader.Close()
 	v := a.view()

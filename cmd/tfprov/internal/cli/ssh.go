@@ -90,8 +90,8 @@ func (a *app) enter(ctx context.Context, host *plan.Host) (int, error) {
 }
 
 func (a *app) enterOnTerminal(ctx context.Context, shell runner.Shell, t *terminal.Terminal) (int, error) {
-	// Go's own answer to SIGQUIT would leave the terminal raw.
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGQUIT)
+	// Go's own answer to these would leave the terminal raw.
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGQUIT, syscall.SIGABRT)
 	defer stop()
 	a.terminal.Store(t)
 	defer t.Restore()

@@ -1,0 +1,89 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"tfprov/hclspec/plan"
+	"tfprov/runner/internal/record"
+	"tfprov/runner/internal/session"
+	"tfprov/runner/internal/transport"
+	"tfprov/runner/internal/transport/connect"
+)
+
+// doorway logs in to instances' own hosts. It is safe for concurrent use.
+type doorway struct {
+	connector *connect.Connector
+	hurry     *session.Hurry
+}
+
+func newDoorway(opts Options) doorway {
+	connector := connect.New(opts.Log)
+	return doorway{connector, &session.Hurry{Connector: connector}}
+}
+
+// entry is a login to an instance's own host.
+type entry struct {
+	link transport.Link
+	conn *plan.Connection
+	// warning is empty if conn is the instance's own.
+	warning string
+}
+
+// enter makes one attempt over the host's own connection. If that fails, it tries those
+// of the others that are known to lead to the same machine, and else fails as the first did.
+func (d doorway) enter(ctx context.Context, host *plan.Host) (entry, error) {
+	own := host.Connections[0]
+	link, failed := d.dial(ctx, own)
+	if failed == nil || isMistrusted(failed) {
+		return entry{link: link, conn: own}, failed
+	}
+	userIsRefused := errors.As(failed, new(*transport.AuthError))
+	for _, conn := range host.Connections[1:] {
+		isSameMachine := userIsRefused && conn.Route() == own.Route() || d.answersFor(ctx, conn, host)
+		if !isSameMachine {
+			continue
+		}
+		if link, err := d.dial(ctx, conn); err == nil {
+			route := d.connector.Describe(conn)
+			return entry{link, conn, fmt.Sprintf("Logged in as %s@%s, as a later step does, since the instance's own connection failed: %s",
+				route.Target.User, hostName(route), failed)}, nil
+		}
+	}
+	return entry{}, failed
+}
+
+func (d doorway) dial(ctx context.Context, conn *plan.Connection) (link transport.Link, err error) {
+	err = d.hurry.Attempt(ctx, conn, func(ctx context.Context, greeted func()) (err error) {
+		link, err = d.connector.Dial(ctx, conn, greeted)
+		return err
+	})
+	return link, err
+}
+
+// isMistrusted reports whether no other connection should be tried, as after a wrong host key.
+func isMistrusted(err error) bool {
+	return transport.IsFinal(err) && !errors.As(err, new(*transport.AuthError)) && !errors.Is(err, session.ErrGivenUp)
+}
+
+// answersFor reports whether the run record behind conn shows that the host's own
+// connection led there. Another port of one address may well be another machine.
+func (d doorway) answersFor(ctx context.Context, conn *plan.Connection, host *plan.Host) bool {
+	login := transport.Login{Run: session.NewID(), Record: record.Name(host.Instance), ReadOnly: true}
+	witness, err := d.hurry.Connect(ctx, conn, login, func() {})
+	if err != nil {
+		return false
+	}
+	defer func() { _ = witness.Close(ctx) }() // It has left nothing on the host.
+	facts := witness.Facts()
+	closed := &record.Place{Account: record.AccountOf(host.Connections[0])}
+	for _, data := range [][]byte{facts.Record, facts.Other} {
+		place := record.Place{Account: record.AccountOf(conn), Seen: true, Facts: facts}
+		place.Copy, _ = record.Decode(data)
+		if place.AnswersFor(closed) {
+			return true
+		}
+	}
+	return false
+}
