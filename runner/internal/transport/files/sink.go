@@ -1,7 +1,6 @@
 package files
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -86,26 +85,35 @@ func (s *Sink) Dir(name string, mode fs.FileMode) error {
 // File stores all of r under a name as in [Entry.Path]. If r fails, the
 // destination stays as it was.
 func (s *Sink) File(name string, mode fs.FileMode, r io.Reader) error {
-	root, target := s.root, filepath.FromSlash(name)
-	if (root == nil) != (name == ".") || !filepath.IsLocal(target) {
-		return escapes(name)
+	file, err := s.Create(name, mode)
+	if err != nil {
+		return err
 	}
-	if root == nil {
-		// The user named this file, so a link there is written through.
-		full := s.transfer.Root
-		if resolved, err := filepath.EvalSymlinks(full); err == nil {
-			full = resolved
+	defer file.Close()
+	if _, err := io.Copy(file, r); err != nil {
+		return err
+	}
+	return file.Commit()
+}
+
+// Create starts a file, named as in [Entry.Path].
+func (s *Sink) Create(name string, sourceMode fs.FileMode) (*Incoming, error) {
+	target := filepath.FromSlash(name)
+	if (s.root == nil) != (name == ".") || !filepath.IsLocal(target) {
+		return nil, escapes(name)
+	}
+	file := &Incoming{sink: s, name: name, root: s.root, target: target}
+	if s.root == nil {
+		if err := file.openParent(); err != nil {
+			return nil, local(err)
 		}
-		var err error
-		if root, err = os.OpenRoot(filepath.Dir(full)); err != nil {
-			return local(err)
-		}
-		defer root.Close()
-		target = filepath.Base(full)
-		sweep(root, ".")
 	}
 	s.noteFetched(name)
-	return s.replace(root, name, target, mode, r)
+	if err := file.stage(sourceMode); err != nil {
+		file.closeParent()
+		return nil, local(err)
+	}
+	return file, nil
 }
 
 func (s *Sink) noteChange(name string, kind transport.ChangeKind, dir bool) {
@@ -114,38 +122,6 @@ func (s *Sink) noteChange(name string, kind transport.ChangeKind, dir bool) {
 
 func (s *Sink) noteFetched(name string) {
 	s.transfer.Fetched = append(s.transfer.Fetched, filepath.Join(s.transfer.Root, filepath.FromSlash(name)))
-}
-
-func (s *Sink) replace(root *os.Root, name, target string, sourceMode fs.FileMode, r io.Reader) error {
-	mode, exact := s.mode(root, target, sourceMode)
-	staged, err := newStaged(root, filepath.Dir(target), mode)
-	if err != nil {
-		return local(err)
-	}
-	defer staged.discard()
-	old := openOld(root, target)
-	defer old.close()
-	if _, err := io.Copy(io.MultiWriter(localWriter{staged.file}, old), r); err != nil {
-		return err
-	}
-	if exact {
-		err = staged.file.Chmod(mode)
-	}
-	err = errors.Join(err, staged.file.Close())
-	if err != nil {
-		return local(err)
-	}
-	kind, changes := old.change(mode)
-	if !changes {
-		return nil
-	}
-	// Windows replaces no file that is open.
-	old.close()
-	if err := root.Rename(staged.name, target); err != nil {
-		return local(err)
-	}
-	s.noteChange(name, kind, false)
-	return nil
 }
 
 // mode picks a file's permissions, and says whether they override the umask.
@@ -165,13 +141,6 @@ func (s *Sink) mode(root *os.Root, target string, sourceMode fs.FileMode) (mode 
 		return 0o600, false
 	}
 	return 0o644, false
-}
-
-type localWriter struct{ w io.Writer }
-
-func (l localWriter) Write(p []byte) (int, error) {
-	n, err := l.w.Write(p)
-	return n, local(err)
 }
 
 func local(err error) error {

@@ -3,7 +3,6 @@ package unix
 import (
 	"context"
 	"errors"
-	"io"
 	"path"
 	"strings"
 
@@ -31,9 +30,8 @@ type receiver struct {
 	meter    meter
 	sink     *files.Sink
 	name     []byte
-	// file is open between a file's markers, and stored reports how it ended.
-	file   *io.PipeWriter
-	stored chan error
+	// file is open between a file's markers.
+	file *files.Incoming
 }
 
 func (r *receiver) Write(p []byte) (int, error) {
@@ -49,10 +47,7 @@ func (r *receiver) Write(p []byte) (int, error) {
 
 func (r *receiver) onMarker(m marker) error {
 	if r.file != nil {
-		if m.word(0) != "whole" {
-			return r.finish(errCutShort)
-		}
-		return r.finish(nil)
+		return r.finishFile(m)
 	}
 	name := strings.TrimPrefix(string(r.name), "./")
 	r.name = nil
@@ -68,13 +63,9 @@ func (r *receiver) onMarker(m marker) error {
 		if err := r.open(false); err != nil {
 			return err
 		}
-		reader, writer := io.Pipe()
-		r.file, r.stored = writer, make(chan error, 1)
-		go func() {
-			err := r.sink.File(name, parseMode(m.word(1)), reader)
-			reader.CloseWithError(err)
-			r.stored <- err
-		}()
+		var err error
+		r.file, err = r.sink.Create(name, parseMode(m.word(1)))
+		return err
 	}
 	return nil
 }
@@ -90,15 +81,20 @@ func (r *receiver) open(isDir bool) error {
 	return err
 }
 
-func (r *receiver) finish(cause error) error {
-	r.file.CloseWithError(cause)
+// finishFile takes the marker that follows a file's bytes.
+func (r *receiver) finishFile(m marker) error {
+	file := r.file
 	r.file = nil
-	return <-r.stored
+	defer file.Close()
+	if m.word(0) != "whole" {
+		return errCutShort
+	}
+	return file.Commit()
 }
 
 func (r *receiver) close() {
 	if r.file != nil {
-		_ = r.finish(errCutShort)
+		r.file.Close()
 	}
 	if r.sink != nil {
 		r.sink.Close()
