@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"net"
@@ -15,6 +16,9 @@ import (
 const (
 	// backlog is how much may wait to be written before writers block.
 	backlog = 256 << 10
+	// A connection that has delivered bulkRead bytes at once reads up to readAhead
+	// from then on. The library would make two system calls for each packet.
+	bulkRead, readAhead = 16 << 10, 256 << 10
 	// settling is how long packets that came before the end of the connection
 	// have to reach their channels. See [wire.dropped].
 	settling = 50 * time.Millisecond
@@ -45,6 +49,8 @@ type wire struct {
 	greeting greeting
 	// socket is set if the connection can be told to acknowledge at once.
 	socket syscall.RawConn
+	// ahead is nil until there is bulk to read, so that idle connections stay small.
+	ahead *bufio.Reader
 
 	mu       sync.Mutex
 	drained  sync.Cond
@@ -88,8 +94,19 @@ func (w *wire) err() error {
 
 func (w *wire) silence() time.Duration { return time.Since(w.born) - time.Duration(w.heard.Load()) }
 
-func (w *wire) Read(p []byte) (int, error) {
+func (w *wire) receive(p []byte) (int, error) {
+	if w.ahead != nil {
+		return w.ahead.Read(p)
+	}
 	n, err := w.Conn.Read(p)
+	if n >= bulkRead {
+		w.ahead = bufio.NewReaderSize(w.Conn, readAhead)
+	}
+	return n, err
+}
+
+func (w *wire) Read(p []byte) (int, error) {
+	n, err := w.receive(p)
 	if n > 0 {
 		w.heard.Store(int64(time.Since(w.born)))
 		w.greeting.scan(p[:n])
