@@ -32,6 +32,20 @@ func (e Entry) Open() (io.ReadCloser, error) {
 	return &steadyReader{entry: e, file: file, opened: opened}, nil
 }
 
+// Sample reads up to size bytes from the middle of a file entry.
+func (e Entry) Sample(size int64) ([]byte, error) {
+	var whole io.ReaderAt = strings.NewReader(e.content)
+	if e.local != "" {
+		file, err := os.Open(e.local)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		whole = file
+	}
+	return io.ReadAll(io.NewSectionReader(whole, max(0, e.Size-size)/2, size))
+}
+
 // Refresh updates the size of a file entry.
 func (e *Entry) Refresh() error {
 	if e.local == "" {

@@ -32,6 +32,8 @@ type batch struct {
 	survey *survey
 	// spare is set for a batch of one file, to stage it on any disk that has room.
 	spare bool
+	// compressed is set if the streamed files travel as one gzip.
+	compressed bool
 
 	count    int
 	inlined  int64
@@ -308,7 +310,7 @@ func (b *batch) program(last bool) string {
 			}
 		}
 	}
-	work := b.mkdirs.String() + b.writesWithLast() + b.owners.String() + b.modes.String()
+	work := b.mkdirs.String() + b.unpacking(b.writesWithLast()) + b.owners.String() + b.modes.String()
 	commit := ""
 	for _, c := range b.commit() {
 		commit += c.String()
@@ -350,6 +352,14 @@ func (b *batch) writesWithLast() string {
 	}
 	writes := b.writes.String()
 	return writes[:b.lastTake] + "tp_last" + writes[b.lastTake+len("tp_take"):]
+}
+
+// unpacking gives the writes their input as it was before it was compressed.
+func (b *batch) unpacking(writes string) string {
+	if !b.compressed {
+		return writes
+	}
+	return "tp_writes() {\n" + writes + "}\ntp_unpack tp_writes\n"
 }
 
 // landed notes that the batch's directories now exist.

@@ -31,11 +31,14 @@ type control struct {
 	pending []*request
 	noise   tail
 	greeted bool
+	// quickest is the least time that a request has taken, or 0 before the first answer.
+	quickest time.Duration
 }
 
 // request is a piece of shell code on its way to the host.
 type request struct {
 	reply
+	sent     time.Time
 	ok       bool
 	answered chan struct{}
 	// then, if set, sees the answer before anyone else.
@@ -57,7 +60,7 @@ func startControl(ctx context.Context, channel transport.Channel, command string
 
 // send queues code. The braces keep a request that is cut short from running in part.
 func (c *control) send(code string, then func(*request)) *request {
-	r := &request{answered: make(chan struct{}), then: then}
+	r := &request{sent: time.Now(), answered: make(chan struct{}), then: then}
 	c.mu.Lock()
 	c.pending = append(c.pending, r)
 	c.unsent.WriteString("{ ")
@@ -183,6 +186,9 @@ func (c *control) onMarker(m marker) error {
 		return r.addMarker(m)
 	}
 	c.pending = c.pending[1:]
+	if took := time.Since(r.sent); c.quickest == 0 || took < c.quickest {
+		c.quickest = took
+	}
 	c.mu.Unlock()
 	r.ok = m.word(1) == "0"
 	if r.then != nil {
@@ -190,6 +196,13 @@ func (c *control) onMarker(m marker) error {
 	}
 	close(r.answered)
 	return nil
+}
+
+// roundTrip is an upper bound on the link's delay.
+func (c *control) roundTrip() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.quickest
 }
 
 // said returns what the login printed before the shell answered.

@@ -35,9 +35,13 @@ type site struct {
 }
 
 func newSite(t *testing.T, options realhost.Options) *site {
+	return newSiteBehind(t, options, relay.Options{})
+}
+
+func newSiteBehind(t *testing.T, options realhost.Options, link relay.Options) *site {
 	s := &site{T: t, machine: realhost.New(t, options), dialer: ssh.NewDialer(nil)}
 	t.Cleanup(s.dialer.Close)
-	s.relay = relay.New(t, s.machine.Addr(), relay.Options{})
+	s.relay = relay.New(t, s.machine.Addr(), link)
 	s.conn = &plan.Connection{
 		Protocol: plan.SSH, Platform: plan.Unix, Agent: plan.AgentOff, Timeout: time.Minute, KeepaliveTimeout: time.Minute,
 		Endpoint:     plan.Endpoint{Host: s.relay.IP(), Port: s.relay.Port(), User: s.machine.User(), PrivateKey: s.machine.PrivateKey()},
@@ -53,13 +57,16 @@ func eachShell(t *testing.T, test func(*site)) {
 	for _, shell := range []string{"dash", "bash", "mksh", "ksh93", "busybox"} {
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()
-			options := realhost.Options{User: "ops", Dropbear: true, BusyBox: true}
-			if shell != "busybox" {
-				options = realhost.Options{User: "ops", Setup: "ln -sf " + tier.Program(t, "shells", shell) + " /bin/sh"}
-			}
-			test(newSite(t, options))
+			test(newSite(t, withShell(t, shell)))
 		})
 	}
+}
+
+func withShell(t *testing.T, shell string) realhost.Options {
+	if shell == "busybox" {
+		return realhost.Options{User: "ops", Dropbear: true, BusyBox: true}
+	}
+	return realhost.Options{User: "ops", Setup: "ln -sf " + tier.Program(t, "shells", shell) + " /bin/sh"}
 }
 
 type countingLink struct {

@@ -27,6 +27,8 @@ type survey struct {
 	groups []string
 	// exact is set if dd can take part of a pipe without reading ahead.
 	exact bool
+	// hasGzip is set if the host has a gzip that is not known to fail.
+	hasGzip bool
 	// mounted holds the base names of all that is bind-mounted on the host.
 	mounted map[string]bool
 	// mountsHidden is set if the user cannot see the mounts of other users' processes.
@@ -187,6 +189,7 @@ func (s *survey) word(it *item) string {
 
 func (s *survey) queries(looks []look, loneHash string) string {
 	var b strings.Builder
+	b.WriteString("tp_find_gzip\n")
 	b.WriteString(looks[0].command(false, s.word))
 	// The user named the root, so a link there is followed unless a link is to take its place.
 	b.WriteString(looks[1].command(s.items[0].Link != "", s.word))
@@ -223,6 +226,7 @@ func (s *survey) readAbilities(r *reply) {
 		s.user, s.groups = ids[0], ids[1:]
 	}
 	s.exact = r.has("exact")
+	s.hasGzip = r.has("gzip")
 	s.mounted = parseMounts(string(r.get("mounts").data))
 	s.mountsHidden = r.has("hidden")
 }

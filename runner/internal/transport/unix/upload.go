@@ -63,6 +63,9 @@ type noRoomError struct{ error }
 
 func (e noRoomError) Unwrap() error { return e.error }
 
+// errGarbled means that the host's gzip did not unpack a batch, and nothing was changed.
+var errGarbled = errors.New("gzip failed on the host")
+
 func (d *delivery) deliver(ctx context.Context) error {
 	s := d.survey
 	for _, it := range s.items {
@@ -73,6 +76,10 @@ func (d *delivery) deliver(ctx context.Context) error {
 	for rest, limit := s.items, batchItems; len(rest) > 0; {
 		b := newBatch(d.transfer.File, s)
 		err := d.send(ctx, b, rest[:min(limit, len(rest))])
+		if errors.Is(err, errGarbled) && s.hasGzip {
+			s.hasGzip = false
+			continue
+		}
 		noRoom := errors.As(err, new(noRoomError))
 		if noRoom && b.count > 1 {
 			limit = b.count / 2
@@ -108,19 +115,20 @@ func (d *delivery) send(ctx context.Context, b *batch, items []*item) error {
 			return err
 		}
 	}
+	if d.mayCompress(b) {
+		b.compressed = claimCompressor(b.streamed)
+	}
+	if b.compressed {
+		defer releaseCompressor()
+	}
 	last := items[b.count-1] == d.survey.items[len(d.survey.items)-1]
 	body := b.program(last)
 	if body == "" {
 		return nil
 	}
 	job, said := d.newJob(d.host.uploadSettings() + uploadProgram + body)
-	if len(b.streamed) > 0 {
-		stream := &stream{items: b.streamed, meter: &d.meter}
-		defer stream.close()
-		job.stdin = stream
-	}
 	before := d.meter.bytes
-	err := d.commit(ctx, b, job, said)
+	err := d.feed(ctx, b, job, said)
 	for _, p := range said.parts {
 		if p.word(0) == "parted" {
 			d.transfer.Warn(string(p.data) + " could not be written in place, as happens while a program runs from it, so a new file took its name. " +
@@ -131,12 +139,36 @@ func (d *delivery) send(ctx context.Context, b *batch, items []*item) error {
 		d.meter.bytes = before
 		return noRoomError{err}
 	}
+	if said.has("garbled") && !transport.IsFinal(err) {
+		d.meter.bytes = before
+		return errGarbled
+	}
 	if err != nil {
 		return err
 	}
 	b.landed()
 	d.meter.add(b.inlined)
 	return nil
+}
+
+// mayCompress leaves out a batch for a spare disk, since that is a last try.
+func (d *delivery) mayCompress(b *batch) bool {
+	return d.survey.hasGzip && !b.spare && isWindowBound(b.streamed, d.host.control.roundTrip())
+}
+
+// feed is commit with the batch's streamed files as the job's input.
+func (d *delivery) feed(ctx context.Context, b *batch, job *task, said *account) error {
+	if len(b.streamed) > 0 {
+		stream := &stream{items: b.streamed, meter: &d.meter}
+		defer stream.close()
+		job.stdin = stream
+	}
+	if b.compressed {
+		compressor := newCompressor(job.stdin)
+		defer compressor.stop()
+		job.stdin = compressor
+	}
+	return d.commit(ctx, b, job, said)
 }
 
 // account is what is known of a job that changes the host.
@@ -179,7 +211,7 @@ func (d *delivery) attempt(ctx context.Context, job *task, said *account) error 
 	said.failed = err != nil
 	neverSent := job.trail.Place == ""
 	// A final error is the job's status, a refusal to start it, or input that it will find cut short.
-	said.complete = err == nil || neverSent || transport.IsFinal(err) && ctx.Err() == nil
+	said.complete = err == nil || neverSent || said.has("garbled") || transport.IsFinal(err) && ctx.Err() == nil
 	return err
 }
 

@@ -134,6 +134,10 @@ tp_abilities() {
 	if dd iflag=fullblock count=0 </dev/null 2>/dev/null; then tp_say exact; fi
 }
 
+tp_find_gzip() {
+	if command -v gzip >/dev/null 2>&1; then tp_say gzip; fi
+}
+
 # tp_mounts prints what each mount of every mount namespace shows, as a path
 # within its file system, or says that other users' processes are hidden.
 tp_mounts() {

@@ -77,6 +77,23 @@ tp_last() {
 	[ $(wc -c <"$2") -eq "$1" ] || exit 75
 }
 
+# tp_unpack runs function $1 on the input as gzip unpacks it, and exits unless
+# both succeed. A file of the right size is not yet proof: gzip checks it last.
+tp_unpack() {
+	{ tp_unpacked=$({ tp_gunzip | ("$1") >&7; } 8>&1); } 7>&1
+	set -- $?
+	[ "$1" = 0 ] || [ "$1" = 75 ] || exit "$1"
+	[ "$1" != 0 ] || [ "$tp_unpacked" != whole ] || return 0
+	tp_say garbled
+	exit 75
+}
+
+# tp_gunzip tells descriptor 8 of its success, since a pipeline drops its status.
+tp_gunzip() {
+	unset GZIP
+	gzip -dc 2>/dev/null && echo whole >&8
+}
+
 # tp_commit passes the point of no return, unless tfprov has logged in anew.
 tp_commit() {
 	trap '' HUP INT PIPE TERM
