@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
-	"errors"
 	"io"
 	"runtime"
 	"slices"
-	"sync"
 	"time"
 )
 
@@ -17,8 +15,8 @@ const (
 	window = 2 << 20
 	// farLink is the round trip from which a window takes longer to cross than to compress.
 	farLink = 30 * time.Millisecond
-	// gzipPiece is how much is compressed at a time, and to see whether that pays.
-	gzipPiece = 64 << 10
+	// sampleSize is how much is compressed to see whether that pays.
+	sampleSize = 64 << 10
 )
 
 // compressors has a place for each core. Any more uploads would wait for the
@@ -38,9 +36,10 @@ func isWindowBound(files []*item, roundTrip time.Duration) bool {
 func shrinks(files []*item) bool {
 	largest := slices.MaxFunc(files, func(a, b *item) int { return cmp.Compare(a.Size, b.Size) })
 	// A file that cannot be read gives no sample, and sending it says why.
-	sample, _ := largest.Sample(gzipPiece)
-	packed, _ := io.Copy(io.Discard, newCompressor(bytes.NewReader(sample)))
-	return packed <= int64(len(sample))*3/4
+	sample, _ := largest.Sample(sampleSize)
+	var packed bytes.Buffer
+	err := compress(&packed, bytes.NewReader(sample))
+	return err == nil && packed.Len() <= len(sample)*3/4
 }
 
 // claimCompressor takes a place in compressors, if one is free and the files shrink.
@@ -59,51 +58,14 @@ func claimCompressor(files []*item) bool {
 
 func releaseCompressor() { <-compressors }
 
-// compressor reads as the gzip of its source. If the source fails, so does the
-// compressor, and the gzip has no end.
-type compressor struct {
-	mu     sync.Mutex
-	source io.Reader
-	writer *gzip.Writer
-	piece  []byte
-	unread bytes.Buffer
-	// err is what follows unread.
-	err error
-}
-
-func newCompressor(source io.Reader) *compressor {
-	c := &compressor{source: source, piece: make([]byte, gzipPiece)}
-	// Only a level that does not exist is an error.
-	c.writer, _ = gzip.NewWriterLevel(&c.unread, gzip.BestSpeed)
-	return c
-}
-
-func (c *compressor) Read(p []byte) (int, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for c.unread.Len() == 0 && c.err == nil {
-		c.err = c.compressPiece()
-	}
-	if c.unread.Len() == 0 {
-		return 0, c.err
-	}
-	return c.unread.Read(p)
-}
-
-// stop waits for a read in progress, and leaves the source alone from then on.
-func (c *compressor) stop() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.err = cmp.Or(c.err, io.ErrClosedPipe)
-}
-
-func (c *compressor) compressPiece() error {
-	n, readErr := c.source.Read(c.piece)
-	if _, err := c.writer.Write(c.piece[:n]); err != nil {
+// compress writes the gzip of source. If the source fails, the gzip has no end.
+func compress(w io.Writer, source io.Reader) error {
+	writer, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
+	if err != nil {
 		return err
 	}
-	if errors.Is(readErr, io.EOF) {
-		return cmp.Or(c.writer.Close(), io.EOF)
+	if _, err := io.Copy(writer, source); err != nil {
+		return err
 	}
-	return readErr
+	return writer.Close()
 }

@@ -58,11 +58,11 @@ func TestNoMoreCompressorsThanCores(t *testing.T) {
 
 func TestASourceThatFailsLeavesTheGzipUnfinished(t *testing.T) {
 	source := io.MultiReader(strings.NewReader(strings.Repeat("text ", 100_000)), iotest.ErrReader(files.ErrChanged))
-	packed, err := io.ReadAll(newCompressor(source))
-	if !errors.Is(err, files.ErrChanged) {
+	var packed bytes.Buffer
+	if err := compress(&packed, source); !errors.Is(err, files.ErrChanged) {
 		t.Errorf("got %v, want the source's error", err)
 	}
-	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
+	unpacked, err := gzip.NewReader(&packed)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 
 	"tfprov/runner/internal/transport"
@@ -158,15 +159,15 @@ func (d *delivery) mayCompress(b *batch) bool {
 
 // feed is commit with the batch's streamed files as the job's input.
 func (d *delivery) feed(ctx context.Context, b *batch, job *task, said *account) error {
-	if len(b.streamed) > 0 {
-		stream := &stream{items: b.streamed, meter: &d.meter}
-		defer stream.close()
+	stream := &stream{items: b.streamed, meter: &d.meter}
+	defer stream.close()
+	switch {
+	case b.compressed:
+		packed := startAhead(func(w io.Writer) error { return compress(w, stream) })
+		defer packed.stop()
+		job.stdin = packed
+	case len(b.streamed) > 0:
 		job.stdin = stream
-	}
-	if b.compressed {
-		compressor := newCompressor(job.stdin)
-		defer compressor.stop()
-		job.stdin = compressor
 	}
 	return d.commit(ctx, b, job, said)
 }
