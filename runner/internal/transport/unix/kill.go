@@ -112,7 +112,7 @@ func (h *host) signal(ctx context.Context, signal string, pids []int, user userN
 }
 
 func signalCommand(signal string, pids []int) string {
-	command := "tp_signal " + signal
+	command := signalProgram + "tp_signal " + signal
 	for _, pid := range pids {
 		command += " " + strconv.Itoa(pid)
 	}

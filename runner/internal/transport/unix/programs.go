@@ -11,8 +11,11 @@ import (
 var sources embed.FS
 
 var (
-	controlProgram   = "LC_ALL=C; export LC_ALL; set +eu\n" + program("common", "control", "prepare", "record") + "tp_lib=" + shell.Bytes([]byte(program("common", "step"))) + "\n"
-	followProgram    = program("follow")
+	controlProgram   = "LC_ALL=C; export LC_ALL; set +eu\n" + program("common", "others", "control", "prepare", "record") + "tp_lib=" + shell.Bytes([]byte(program("common", "step"))) + "\n"
+	signalProgram    = program("signal")
+	shelterProgram   = program("shelter")
+	detachProgram    = program("others", "detach")
+	followProgram    = program("others", "follow")
 	rebootProgram    = program("reboot")
 	requiredProgram  = program("required")
 	surveyProgram    = program("survey")

@@ -155,6 +155,12 @@ func (h *host) staging(t *task, errorsGo string) string {
 	}
 	run := fmt.Sprintf("tp_kind=%s tp_shell='%s' tp_shelter=%s tp_sudo=%s tp_errors=%s tp_terminal=%s tp_check=%s tp_linger=%s tp_next= tp_user=\n",
 		t.kind, h.shellFor(t), flag(t.sheltered), sudo, errorsGo, flag(t.terminal), flag(t.guarded), flag(t.linger))
+	if t.sheltered {
+		run += shelterProgram
+	}
+	if t.kind == kindDetach {
+		run += detachProgram
+	}
 	if t.user == "" {
 		run += "tp_body() {\n" + t.body + "\n}\n"
 	} else {

@@ -1,8 +1,8 @@
 # Runs one script or job, as "sh lib ID". The control shell stages ID.run, which
 # defines tp_body and these:
-#   tp_kind      script; detach, for a resumable script; job, for tfprov's own work
+#   tp_kind      script; detach, for a resumable script (see detach.sh); job, for tfprov's own work
 #   tp_shell     the command that runs this file
-#   tp_shelter   set if the loss of the link must not harm the script
+#   tp_shelter   set if the loss of the link must not harm the script; see shelter.sh
 #   tp_sudo      empty, "quiet", or "prompt" if tfprov has a password to give
 #   tp_user      who runs the body, if not the login or root; see user.sh
 #   tp_errors    where stderr goes: merged, split, or spooled until the end
@@ -12,11 +12,14 @@
 #   tp_record    the record, which $tp_next.next replaces after one of $tp_codes,
 #                and $tp_next.else.next after a failure
 # The markers are "start", "exit CODE" and "end", in that order.
+#
+# Every step parses this file, so what few steps need comes in their ID.run.
 
 tp_outer() {
 	# Staging mostly ends sooner than tfprov could say that it has.
 	for tp_try in 02 04 06 08 10 15 20 25; do
-		[ -f "$tp_f.go" ] || sleep "0.0$tp_try" 2>/dev/null
+		[ ! -f "$tp_f.go" ] || break
+		sleep "0.0$tp_try" 2>/dev/null
 	done
 	if [ ! -f "$tp_f.go" ]; then
 		tp_say wait
@@ -33,57 +36,12 @@ tp_outer() {
 # On a network disk, root may be unable to return to the home directory, where a job's paths start.
 tp_stays_home() { [ "$tp_kind" = job ] && [ -n "$tp_sudo" ]; }
 
-# tp_take_shelter keeps the script off the server's terminal, which dies with
-# the link. Whatever prints there then fails, and sudo hangs up on its command.
-# shellcheck disable=SC2086
-tp_take_shelter() {
-	export tp_start
-	if tp_has_script; then
-		tp_size=$(stty size) tp_login_shell=${SHELL-}
-		export tp_size tp_login_shell
-		stty raw
-		exec 3<&0
-		# Given the terminal itself, script would take an error there as a reason to kill.
-		(cat <&3 2>/dev/null &) | tp_own_terminal 2>/dev/null 3<&- | tp_relay
-	elif command -v setsid >/dev/null 2>&1 && ! tp_sudo_needs_terminal; then
-		setsid $tp_shell "$tp_dir/lib" "$tp_tag" tp_sheltered 2>&1 | tp_relay
-	else
-		tp_sheltered
-	fi
-}
-
 # Before util-linux 2.27, script could lose the end of the output.
 tp_has_script() {
 	case $(LC_ALL=C script -V 2>/dev/null </dev/null) in
 	*'util-linux 2.2'[7-9]* | *'util-linux 2.'[3-9][0-9]* | *'util-linux '[3-9].*) ;;
 	*) return 1 ;;
 	esac
-}
-
-tp_own_terminal() {
-	# The end of the input would reach the script as a key. Only sudo's prompt needs that.
-	[ "$tp_sudo" = prompt ] || exec 0<>/dev/stdin
-	SHELL=${tp_shell%% *} exec script -q -c "exec $tp_shell '$tp_dir/lib' $tp_tag tp_sheltered" /dev/null
-}
-
-# sudo may require a terminal, and remembers by it that a script has given the password.
-tp_sudo_needs_terminal() {
-	case $(LC_ALL=C setsid sudo -n -l 2>&1 </dev/null) in
-	*'have a tty'*) ;;
-	*'password is required'*) [ -z "$tp_sudo" ] ;;
-	*) return 1 ;;
-	esac
-}
-
-tp_sheltered() {
-	if [ -n "${tp_size-}" ]; then
-		stty -echo rows "${tp_size% *}" cols "${tp_size#* }"
-		SHELL=$tp_login_shell
-	fi
-	set -- "$tp_start"
-	unset tp_start tp_size tp_login_shell
-	tp_start=$1
-	tp_serve
 }
 
 tp_serve() {
@@ -280,32 +238,6 @@ tp_promote() {
 	esac
 	for tp_file in "$tp_next.next" "$tp_next.else.next"; do [ ! -f "$tp_file" ] || rm -f "$tp_file"; done
 }
-
-# tp_detach starts the script outside the session, and waits until it is safe there.
-tp_detach() {
-	# shellcheck disable=SC2086
-	set -- $tp_shell "$tp_dir/lib" "$tp_tag" tp_detached "$tp_start"
-	if command -v setsid >/dev/null 2>&1; then set -- setsid "$@"; else set -- nohup "$@"; fi
-	# A shell's background job ignores these signals, and so would all that the script starts.
-	! env --default-signal=INT,QUIT true 2>/dev/null || set -- env --default-signal=INT,QUIT "$@"
-	"$@" </dev/null >/dev/null 2>&1 &
-	until [ -s "$tp_f.claim" ] || [ -s "$tp_t.claim" ] || ! kill -0 $! 2>/dev/null; do tp_nap 0.01; done
-	tp_claimant "$tp_f" || tp_claimant "$tp_t" || return
-	[ "$tp_pid" != barred ] || return
-	tp_say start "$tp_pid" "$tp_since"
-	tp_say exit 0
-}
-
-tp_detached() {
-	tp_birth $$
-	tp_start=$1 tp_owner="$$ $tp_born"
-	exec >>"$tp_f.out"
-	exec 5<"$tp_f.out" 6<"$tp_f.err"
-	if [ "$tp_errors" = merged ]; then exec 4>&1; else exec 4>>"$tp_f.err"; fi
-	if [ -n "$tp_user" ]; then tp_with_guest tp_perform_detached; else tp_perform_detached; fi
-}
-
-tp_perform_detached() { tp_begin && tp_work; }
 
 # This file runs itself again under sudo, setsid and script, as "sh lib ID FUNCTION ARGUMENT...".
 tp_tag=$1 tp_f=$tp_dir/$1 tp_t=$tp_twin/$1
