@@ -32,11 +32,16 @@ type receiver struct {
 	name     []byte
 	// file is open between a file's markers.
 	file *files.Incoming
+	// ballast is held once the download has proved large.
+	ballast *ballast
 }
 
 func (r *receiver) Write(p []byte) (int, error) {
 	if r.file != nil {
 		r.meter.add(int64(len(p)))
+		if r.ballast == nil && r.meter.bytes > ballastSize/2 {
+			r.ballast = takeBallast()
+		}
 		return r.file.Write(p)
 	}
 	if r.name = append(r.name, p...); len(r.name) > maxName {
