@@ -4,7 +4,9 @@ package unix_test
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"tfprov/fixtures/relay"
 	"tfprov/hclspec/plan"
 	"tfprov/runner/internal/transport"
+	"tfprov/runner/internal/transport/files"
 )
 
 // These tests take turns, since only as many uploads compress at once as there are cores.
@@ -140,6 +143,22 @@ func TestACutLeavesNoPartOfACompressedFile(t *testing.T) {
 	s.host = s.login(transport.Login{Run: "first"})
 	s.upload(file, "~.")
 	s.wantFile("log", text)
+}
+
+func TestACompressedSourceThatChangesIsRefused(t *testing.T) {
+	s := newFarSite(t, realhost.Options{Setup: "echo old >log"})
+	source := s.source(map[string]string{"log": logOf(farSize)}) + "log"
+	transfer := newTransfer(plan.File{Source: source, Destination: "log"})
+	transfer.Progress = func(int64, int64) {
+		if err := os.Chtimes(source, time.Time{}, time.Unix(1, 0)); err != nil {
+			t.Error(err)
+		}
+	}
+	if err := s.host.Upload(s.Context(), transfer); !errors.Is(err, files.ErrChanged) || !transport.IsFinal(err) {
+		t.Fatalf("got %v, want a final error that the source changed", err)
+	}
+	s.await(`[ -z "$(find . -name '.tfprov_*')" ]`)
+	s.wantFile("log", "old\n")
 }
 
 func TestAFullDiskRefusesACompressedFile(t *testing.T) {
