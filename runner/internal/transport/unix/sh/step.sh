@@ -77,7 +77,7 @@ tp_ignores_for_good() {
 # tp_relay spares a script and its background jobs a SIGPIPE once the channel is gone.
 tp_relay() {
 	trap '' HUP INT TERM
-	cat 2>/dev/null
+	cat 2>/dev/null && exit
 	exec cat >/dev/null
 }
 
