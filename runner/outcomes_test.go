@@ -3,11 +3,15 @@
 package runner_test
 
 import (
+	"context"
+	"errors"
 	"testing"
 	"time"
 
+	"tfprov/hclspec/plan"
 	"tfprov/runner"
 	"tfprov/runner/event"
+	"tfprov/runner/internal/transport"
 	"tfprov/runner/internal/transport/memory"
 )
 
@@ -270,4 +274,34 @@ func TestLostScriptWhoseSuccessWouldBeFinal(t *testing.T) {
 			})
 		})
 	}
+}
+
+// dying is a network whose hosts go off just as they are sent a script while shutting down.
+type dying struct{ memory.Network }
+
+func (n dying) Connect(ctx context.Context, conn *plan.Connection, login transport.Login, greeted func()) (transport.Host, error) {
+	host, err := n.Network.Connect(ctx, conn, login, greeted)
+	if err != nil {
+		return nil, err
+	}
+	return dyingHost{host}, nil
+}
+
+type dyingHost struct{ transport.Host }
+
+func (h dyingHost) Run(ctx context.Context, s *transport.Script) transport.Outcome {
+	if h.Facts().Status.Phase != transport.Stopping {
+		return h.Host.Run(ctx, s)
+	}
+	s.Trail.Boot = h.Facts().Status.Boot
+	time.Sleep(usual.Shutdown)
+	return transport.Lost{Err: errors.New("connection reset")}
+}
+
+func TestNoScriptIsSentToAHostThatIsSeenShuttingDown(t *testing.T) {
+	simulate(t, usual, func(t *testing.T, s simulation) {
+		j, r := s.job(runner.Options{}, remote("reboot"), remote("boots")), &result{t: t}
+		r.err = runner.RunOver(t.Context(), dying{j.network}, j.plan(t), j.options, r.add)
+		r.wantOK("2")
+	})
 }

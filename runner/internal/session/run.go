@@ -46,9 +46,13 @@ func (e *StoppedError) Unwrap() error { return e.Cause }
 func (s *Session) Run(ctx context.Context, job Job) (transport.Outcome, *transport.Script) {
 	retry := retrier{session: s, checked: job.Checked, mayReboot: job.RebootTimeout != 0}
 	for {
-		host, err := retry.host(ctx)
+		host, phase, err := retry.host(ctx)
 		if err != nil {
 			return transport.NeverStarted{Err: err}, nil
+		}
+		if phase == transport.Stopping {
+			// The host would refuse the script, but may go off before it has said so.
+			return transport.NeverStarted{Err: transport.ErrShuttingDown}, nil
 		}
 		outcome, script := job.Try(ctx, host)
 		if lost, ok := outcome.(transport.Lost); ok {
@@ -158,7 +162,7 @@ func (s *Session) Kill(ctx context.Context, script *transport.Script) error {
 func (s *Session) Do(ctx context.Context, what string, call func(transport.Host) error) error {
 	retry := retrier{session: s}
 	for {
-		host, err := retry.host(ctx)
+		host, _, err := retry.host(ctx)
 		if err != nil {
 			return err
 		}
@@ -186,11 +190,11 @@ type retrier struct {
 	failures int
 }
 
-func (r *retrier) host(ctx context.Context) (transport.Host, error) {
+func (r *retrier) host(ctx context.Context) (transport.Host, transport.Phase, error) {
 	if r.failures == 0 {
-		return r.session.Host(ctx, Need{Checked: r.checked})
+		return r.session.hostAndPhase(ctx, Need{Checked: r.checked})
 	}
-	return r.session.Host(ctx, Need{Timeout: max(time.Until(r.deadline), r.session.conn.Timeout/4), MayReboot: r.mayReboot})
+	return r.session.hostAndPhase(ctx, Need{Timeout: max(time.Until(r.deadline), r.session.conn.Timeout/4), MayReboot: r.mayReboot})
 }
 
 // after returns nil if another try should follow err.

@@ -156,16 +156,25 @@ const idleLimit = 50 * time.Millisecond
 
 // Host returns a login that is fit for a step, and makes one if need be.
 func (s *Session) Host(ctx context.Context, need Need) (transport.Host, error) {
+	host, _, err := s.hostAndPhase(ctx, need)
+	return host, err
+}
+
+// hostAndPhase is Host. The phase is Running unless the host has just told of another.
+func (s *Session) hostAndPhase(ctx context.Context, need Need) (transport.Host, transport.Phase, error) {
 	announce := s.host == nil || !s.used
 	if announce {
 		s.config.Report.Connecting(s.conn)
 	}
+	phase := transport.Running
 	// A script sent down a link that died unnoticed could not be told from one that ran.
 	if s.host == nil || s.host.Facts().MayFreeze && (need.Checked || time.Since(s.heard) > idleLimit) {
 		before, watched := s.facts, s.state < Unwatched
-		if _, err := s.Look(ctx, s.timeout(need), "a connection"); err != nil {
-			return nil, err
+		seen, err := s.Look(ctx, s.timeout(need), "a connection")
+		if err != nil {
+			return nil, phase, err
 		}
+		phase = seen.Status.Phase
 		if watched && !need.MayReboot {
 			s.warnIfRebooted(before)
 		}
@@ -179,7 +188,7 @@ func (s *Session) Host(ctx context.Context, need Need) (transport.Host, error) {
 		s.awaitStart(ctx)
 	}
 	s.stepBoot = status.Boot
-	return s.host, nil
+	return s.host, phase, nil
 }
 
 func (s *Session) timeout(need Need) time.Duration {
