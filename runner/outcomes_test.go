@@ -300,8 +300,11 @@ func (h dyingHost) Run(ctx context.Context, s *transport.Script) transport.Outco
 
 func TestNoScriptIsSentToAHostThatIsSeenShuttingDown(t *testing.T) {
 	simulate(t, usual, func(t *testing.T, s simulation) {
-		j, r := s.job(runner.Options{}, remote("reboot"), remote("boots")), &result{t: t}
-		r.err = runner.RunOver(t.Context(), dying{j.network}, j.plan(t), j.options, r.add)
-		r.wantOK("2")
+		j := s.job(runner.Options{}, remote("reboot"), remote("append log ran"))
+		if err := runner.RunOver(t.Context(), dying{j.network}, j.plan(t), j.options, func(event.Event) {}); err != nil {
+			t.Fatal(err)
+		}
+		s.wantWords("log", "ran")
+		s.wantBoots(2)
 	})
 }
