@@ -69,6 +69,11 @@ func (c *captures) check(ref plan.CaptureRef) error {
 	return nil
 }
 
+// needsAny reports whether a step needs a captured value that passes a test.
+func needsAny(step *plan.Step, test func(plan.CaptureRef) bool) bool {
+	return step.Pending != nil && slices.ContainsFunc(step.Pending.Needs, test)
+}
+
 // producer returns the index of the step that captures ref, or -1.
 func producer(ref plan.CaptureRef) int {
 	return slices.IndexFunc(ref.Instance.Steps, func(s *plan.Step) bool {

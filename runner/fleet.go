@@ -96,14 +96,14 @@ func (r *run) targets(ctx context.Context) error {
 		r.finished(finished, failed)
 		return finished.Result
 	}
-	s := &schedule{sink: r.sink, provision: provision, skip: r.skip, free: r.opts.parallelism()}
+	s := &schedule{sink: r.sink, provision: provision, skip: r.skip, slots: r.opts.parallelism()}
 	if r.plan.Schedule == plan.ScheduleConcurrent {
 		s.run(ctx, byDependencies(r.plan.Targets))
 	} else {
 		s.run(ctx, inOrder(r.plan.Targets))
 	}
 	if r.plan.Schedule == plan.ScheduleUnset {
-		r.summary.Avoidable = times.avoidable(r.plan.Targets, r.opts.parallelism())
+		r.summary.Avoidable = times.avoidable(r.plan.Targets, s.slots)
 	}
 	return r.conclude(ctx, began)
 }

@@ -127,7 +127,7 @@ func (f *forecaster) once(ctx context.Context, i int) (why excuse, condition str
 // takesNewValue reports whether a step needs a value that another instance would capture anew.
 func (f *forecaster) takesNewValue(step *plan.Step) bool {
 	isNew := func(ref plan.CaptureRef) bool { return ref.Instance != f.in.plan && f.isCaptured(ref) }
-	return step.Pending != nil && slices.ContainsFunc(step.Pending.Needs, isNew)
+	return needsAny(step, isNew)
 }
 
 // effect foresees what step i would do if it ran.

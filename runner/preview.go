@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/hashicorp/go-multierror"
@@ -141,7 +140,7 @@ func (f *forecaster) consult(ctx context.Context) (record.Verdict, error) {
 	// A plan for after an apply must not show less than the run will do.
 	for i, step := range in.plan.Steps {
 		if in.journal.IsDone(found.Kept, i) && f.takesNewValue(step) {
-			return record.Verdict{Reason: fmt.Sprintf("step %d uses a captured value that may change", i+1)}, nil
+			return record.Verdict{Reason: newValueReason(i)}, nil
 		}
 	}
 	return found, nil

@@ -18,8 +18,8 @@ type schedule struct {
 	// provision carries out an instance, and skip passes one over. Each reports what became of it.
 	provision func(*plan.Target, *plan.Instance) event.Result
 	skip      func(address, reason string)
-	// free is how many more instances may run at once.
-	free int
+	// slots is how many instances may run at once.
+	slots int
 
 	// open holds the targets that wait for no other and have not ended, in the plan's order.
 	open    []*progress
@@ -120,14 +120,13 @@ func (s *schedule) run(ctx context.Context, targets []*progress) {
 	for s.advance(ctx); s.running > 0; s.advance(ctx) {
 		e := <-s.ended
 		s.running--
-		s.free++
 		e.target.note(e.result)
 	}
 }
 
 // advance does all that needs no wait. A free slot goes to the first target that can use it.
 func (s *schedule) advance(ctx context.Context) {
-	for i := 0; i < len(s.open) && s.free > 0; {
+	for i := 0; i < len(s.open) && s.running < s.slots; {
 		t := s.open[i]
 		if ctx.Err() != nil {
 			t.halt = report.Interrupted
@@ -165,7 +164,6 @@ func (s *schedule) start(t *progress) {
 	t.started++
 	t.running++
 	s.running++
-	s.free--
 	go func() { s.ended <- ending{t, s.provision(t.Target, in)} }()
 }
 

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"slices"
 	"strconv"
@@ -79,13 +78,12 @@ func statusOver(ctx context.Context, connector transport.Connector, p *plan.Plan
 // followCaptures takes back "up to date" from the instances that use a value which a run may capture anew.
 func followCaptures(instances []*plan.Instance, all []InstanceStatus) {
 	mayRun := map[*plan.Instance]bool{}
-	takesNewValue := func(step *plan.Step) bool {
-		return step.Pending != nil && slices.ContainsFunc(step.Pending.Needs, func(ref plan.CaptureRef) bool { return mayRun[ref.Instance] })
-	}
+	isNew := func(ref plan.CaptureRef) bool { return mayRun[ref.Instance] }
+	takesNewValue := func(step *plan.Step) bool { return needsAny(step, isNew) }
 	for i, in := range instances {
 		step := slices.IndexFunc(in.Steps, takesNewValue)
 		if step >= 0 && all[i].State == UpToDate {
-			all[i].State, all[i].Reason = Changed, fmt.Sprintf("step %d uses a captured value that may change", step+1)
+			all[i].State, all[i].Reason = Changed, newValueReason(step)
 		}
 		mayRun[in] = all[i].State != UpToDate
 	}

@@ -207,3 +207,7 @@ func (in *instance) warnOfUnknownHosts(verdict record.Verdict) {
 func fetchReason(verdict record.Verdict) string {
 	return fmt.Sprintf("what step %d downloaded is missing", verdict.Fetch[0]+1)
 }
+
+func newValueReason(step int) string {
+	return fmt.Sprintf("step %d uses a captured value that may change", step+1)
+}

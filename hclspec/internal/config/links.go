@@ -10,14 +10,15 @@ type dependency struct {
 // Links lead from targets to others.
 type Links map[*Target][]dependency
 
-func (l Links) add(from, to *Target, at hcl.Range) { l[from] = append(l[from], dependency{to, at}) }
+// Add links one target to another, because of what is written at a place.
+func (l Links) Add(from, to *Target, at hcl.Range) { l[from] = append(l[from], dependency{to, at}) }
 
 // Reversed turns each link round. It takes all the targets, in the order that the new links keep.
 func (l Links) Reversed(targets []*Target) Links {
 	turned := Links{}
 	for _, t := range targets {
 		for _, link := range l[t] {
-			turned.add(link.on, t, link.at)
+			turned.Add(link.on, t, link.at)
 		}
 	}
 	return turned

@@ -29,9 +29,9 @@ func (c *Config) Waits(destroy bool) Links {
 	for i, t := range order {
 		for _, use := range c.TargetUses(t, true) {
 			if slices.Contains(order[:i], use.Target) {
-				waits.add(t, use.Target, use.Range)
+				waits.Add(t, use.Target, use.Range)
 			} else if use.Target != t {
-				waits.add(use.Target, t, use.Range)
+				waits.Add(use.Target, t, use.Range)
 			}
 		}
 	}
@@ -62,7 +62,7 @@ func (c *Config) destroyWaits(order []*Target, dependents Links) Links {
 	for _, t := range order {
 		for _, use := range c.TargetUses(t, true) {
 			if use.Captures && use.Target.Captures(true) {
-				waits.add(t, use.Target, use.Range)
+				waits.Add(t, use.Target, use.Range)
 			}
 		}
 	}
@@ -79,7 +79,7 @@ func (c *Config) destroyWaits(order []*Target, dependents Links) Links {
 		settle(waits.Reversed(order), t)
 		for _, dependent := range dependents.Reach(t, nil) {
 			if !settled[dependent] {
-				waits.add(t, dependent, t.DeclRange)
+				waits.Add(t, dependent, t.DeclRange)
 				settle(waits, dependent)
 			}
 		}
@@ -97,20 +97,6 @@ func (c *Config) dependencies(t *Target) ([]dependency, hcl.Diagnostics) {
 
 // AddDependency makes the target run after another.
 func (t *Target) AddDependency(on *Target) { t.added = append(t.added, dependency{on, t.DeclRange}) }
-
-// Follows returns the targets that one must run after, at any distance.
-func (c *Config) Follows(t *Target) map[*Target]bool {
-	found := map[*Target]bool{}
-	for queue := []*Target{t}; len(queue) > 0; queue = queue[1:] {
-		deps, _ := c.dependencies(queue[0])
-		for _, dep := range deps {
-			if !found[dep.on] {
-				found[dep.on], queue = true, append(queue, dep.on)
-			}
-		}
-	}
-	return found
-}
 
 // TerraformReferences returns those of a target's create steps and its depends_on,
 // through locals, that the files leave to Terraform.

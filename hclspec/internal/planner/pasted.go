@@ -21,23 +21,25 @@ func OrderPasted(cfg *config.Config, root *tfmodule.Module, concurrent bool) hcl
 	for _, t := range pasted {
 		upstream[t] = root.BlocksBehind(cfg.TerraformReferences(t))
 	}
+	waits := cfg.Waits(false)
 	for _, t := range pasted {
 		for _, other := range pasted {
-			if other != t && slices.Contains(upstream[t], other.Address()) && !cfg.Follows(other)[t] {
+			if other != t && slices.Contains(upstream[t], other.Address()) && !slices.Contains(waits.Reach(other, nil), t) {
 				t.AddDependency(other)
+				waits.Add(t, other, t.DeclRange)
 			}
 		}
 	}
 	order, _ := cfg.Order(false)
 	order = slices.DeleteFunc(order, func(t *config.Target) bool { return t.Root == "target" })
-	dependents := cfg.Waits(false).Reversed(cfg.Targets)
+	dependents := waits.Reversed(cfg.Targets)
 	for i, block := range order {
 		// These may start before the block has ended.
 		rivals := order[:i]
 		if concurrent {
 			rivals = slices.DeleteFunc(slices.Clone(order), isIn(append(dependents.Reach(block, nil), block)))
 		}
-		if diags := warnOfLostOrder(cfg, root, rivals, block, upstream, concurrent); diags != nil {
+		if diags := warnOfLostOrder(waits, root, rivals, block, upstream, concurrent); diags != nil {
 			return diags
 		}
 	}
@@ -49,10 +51,10 @@ func isIn(blocks []*config.Target) func(*config.Target) bool {
 }
 
 // warnOfLostOrder looks for a rival that needs a resource which may have depended on a block.
-func warnOfLostOrder(cfg *config.Config, root *tfmodule.Module, rivals []*config.Target, block *config.Target, upstream map[*config.Target][]string, concurrent bool) hcl.Diagnostics {
+func warnOfLostOrder(waits config.Links, root *tfmodule.Module, rivals []*config.Target, block *config.Target, upstream map[*config.Target][]string, concurrent bool) hcl.Diagnostics {
 	// What the block needs cannot have depended on it.
-	follows, needs := cfg.Follows(block), slices.Clone(upstream[block])
-	for t := range follows {
+	follows, needs := waits.Reach(block, nil), slices.Clone(upstream[block])
+	for _, t := range follows {
 		needs = append(needs, upstream[t]...)
 	}
 	order := "%s runs before %s only because it is written first."
@@ -62,7 +64,7 @@ func warnOfLostOrder(cfg *config.Config, root *tfmodule.Module, rivals []*config
 	for _, t := range rivals {
 		i := slices.IndexFunc(upstream[t], func(address string) bool { return !slices.Contains(needs, address) })
 		// A block that the .tf files still have is among their dependencies.
-		if i < 0 || follows[t] || root.Declared(tfmodule.Resource, block.Address()) != nil {
+		if i < 0 || slices.Contains(follows, t) || root.Declared(tfmodule.Resource, block.Address()) != nil {
 			continue
 		}
 		return diag.Warning(t.DeclRange, "Terraform's order is not known", order+" It needs %s, and tfprov cannot know whether that depended on %[2]s "+

@@ -27,21 +27,6 @@ func LastRun(places []*Place) *Record {
 	return stored
 }
 
-// WhereItStopped is a phrase for a run of the instance that has not finished.
-func (r *Record) WhereItStopped(in *plan.Instance) string {
-	if unsure := r.FirstUnsure(); unsure >= 0 {
-		return fmt.Sprintf("step %d may not have run to its end", unsure+1)
-	}
-	at, last := r.next(), len(r.Steps)-1
-	if last >= 0 && last < len(in.Steps) && r.Steps[last].State == Failed && !in.Steps[last].ContinueOnFailure {
-		at = last
-	}
-	if at == len(in.Steps) {
-		return "the last run stopped after its last step"
-	}
-	return fmt.Sprintf("the last run stopped at step %d", at+1)
-}
-
 // find returns the record to judge by, or the verdict if there is none.
 func find(places []*Place) (*Record, Verdict) {
 	first, stored := places[0], newest(places)

@@ -91,7 +91,7 @@ func (f *Fingerprinter) Judge(ctx context.Context, q Question) Verdict {
 func (r *Record) outdated(q Question) string {
 	switch {
 	case r.FirstUnsure() >= 0 && !q.Resume:
-		return fmt.Sprintf("step %d may not have run to its end", r.FirstUnsure()+1)
+		return r.unsureReason()
 	case !r.Finished && !q.Resume:
 		return "the last run did not finish"
 	case !r.Finished && r.Undone:
@@ -167,9 +167,30 @@ func (f *Fingerprinter) resume(ctx context.Context, verdict Verdict, q Question)
 			return Verdict{Reason: fmt.Sprintf("step %d has a source that does not exist yet", i+1)}
 		}
 	}
-	verdict.Reason = fmt.Sprintf("the last run stopped at step %d", first+1)
-	if first == len(steps) {
-		verdict.Reason = "the last run stopped after its last step"
-	}
+	verdict.Reason = stopReason(first, len(steps))
 	return verdict
+}
+
+// WhereItStopped is a phrase for a run of the instance that has not finished.
+func (r *Record) WhereItStopped(in *plan.Instance) string {
+	if r.FirstUnsure() >= 0 {
+		return r.unsureReason()
+	}
+	at, last := r.next(), len(r.Steps)-1
+	if last >= 0 && last < len(in.Steps) && r.Steps[last].State == Failed && !in.Steps[last].ContinueOnFailure {
+		at = last
+	}
+	return stopReason(at, len(in.Steps))
+}
+
+func (r *Record) unsureReason() string {
+	return fmt.Sprintf("step %d may not have run to its end", r.FirstUnsure()+1)
+}
+
+// stopReason takes the step counted from 0.
+func stopReason(step, steps int) string {
+	if step == steps {
+		return "the last run stopped after its last step"
+	}
+	return fmt.Sprintf("the last run stopped at step %d", step+1)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"tfprov/hclspec/plan"
@@ -88,11 +89,10 @@ func (h *Hurry) Attempt(ctx context.Context, conn *plan.Connection, logIn func(c
 	defer cancel(nil)
 	silence := time.AfterFunc(max(left, lastChance), func() { cancel(ErrSilent) })
 	defer silence.Stop()
-	greeting, greeted := context.WithCancel(context.Background())
-	defer greeted()
+	var greeted atomic.Bool
 	err = logIn(bounded, func() {
 		silence.Stop()
-		greeted()
+		greeted.Store(true)
 	})
 	switch {
 	case err == nil:
@@ -101,7 +101,7 @@ func (h *Hurry) Attempt(ctx context.Context, conn *plan.Connection, logIn func(c
 	case ctx.Err() != nil:
 		return err
 	}
-	return h.note(route.toBlame(err, greeting.Err() != nil), began, err)
+	return h.note(route.toBlame(err, greeted.Load()), began, err)
 }
 
 func (h *Hurry) timeLeft(route parts) (time.Duration, error) {
