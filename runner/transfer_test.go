@@ -87,7 +87,10 @@ func TestUnchangedFilesAreNotSentAgain(t *testing.T) {
 	for i := range 2100 {
 		writeFile(t, fmt.Sprintf("%s/d%d/f%d", dir, i%7, i), fmt.Sprintf("%0500d", i))
 	}
-	writeFile(t, dir+"/big", strings.Repeat("big", 3<<20))
+	// On a busy machine the link seems far, and text would be compressed.
+	big := make([]byte, 9<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(big)
+	writeFile(t, dir+"/big", string(big))
 	j := job{config: connection(host, link) + upload(dir+"/", "a/b/tree")}
 	j.run(t).wantOK()
 	first := link.Bytes(relay.Up)
